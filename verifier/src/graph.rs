@@ -1,0 +1,213 @@
+//! Expressions in a deduplicating arena, and their derivatives.
+
+pub use roacert_runtime::format::{Binary, Id, Node, Unary};
+use std::collections::HashMap;
+
+/// Real-valued expressions. Operands precede their users, and equal nodes share one [`Id`].
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    nodes: Vec<Node>,
+    ids: HashMap<Node, Id>,
+}
+
+impl Graph {
+    /// Every node, by [`Id`].
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// The node at `id`.
+    pub fn node(&self, id: Id) -> Node {
+        self.nodes[id as usize]
+    }
+
+    /// Adds `node` unless it is there already. Nothing is simplified: `0 * ln(x)` keeps its domain.
+    pub fn push(&mut self, node: Node) -> Id {
+        *self.ids.entry(node).or_insert_with(|| {
+            self.nodes.push(node);
+            self.nodes.len() as Id - 1
+        })
+    }
+
+    /// A whole number.
+    pub fn integer(&mut self, digits: i64) -> Id {
+        self.push(Node::Decimal { digits, exponent: 0 })
+    }
+
+    /// `op(a)`.
+    pub fn unary(&mut self, op: Unary, a: Id) -> Id {
+        self.push(Node::Unary(op, a))
+    }
+
+    /// `op(a, b)`.
+    pub fn binary(&mut self, op: Binary, a: Id, b: Id) -> Id {
+        self.push(Node::Binary(op, a, b))
+    }
+
+    /// The nodes that `outputs` need, operands first.
+    pub fn needed(&self, outputs: &[Id]) -> Vec<Id> {
+        let mut used = vec![false; self.nodes.len()];
+        for &output in outputs {
+            used[output as usize] = true;
+        }
+        for (id, node) in self.nodes.iter().enumerate().rev() {
+            match *node {
+                Node::Unary(_, a) if used[id] => used[a as usize] = true,
+                Node::Binary(_, a, b) if used[id] => (used[a as usize], used[b as usize]) = (true, true),
+                _ => {}
+            }
+        }
+        (0..).zip(used).filter_map(|(id, used)| used.then_some(id)).collect()
+    }
+
+    /// The derivatives of `outputs` when each input moves at the rate that `rate_of` gives
+    /// (`None` for zero). Corners differentiate to [`Unary::Step`], whose own derivative is taken
+    /// as zero: second derivatives hold only away from corners.
+    pub fn derivatives(&mut self, outputs: &[Id], rate_of: impl Fn(Node) -> Option<Id>) -> Vec<Id> {
+        let mut rates = vec![None; self.nodes.len()];
+        for id in self.needed(outputs) {
+            rates[id as usize] = match self.node(id) {
+                Node::Unary(op, a) => rates[a as usize].and_then(|da| self.chain(op, id, a, da)),
+                Node::Binary(op, a, b) => self.combine(op, id, [a, b], [a, b].map(|i| rates[i as usize])),
+                leaf => rate_of(leaf),
+            };
+        }
+        let zero = self.integer(0);
+        outputs.iter().map(|&id| rates[id as usize].unwrap_or(zero)).collect()
+    }
+
+    /// The derivative of `value = op(a)`.
+    fn chain(&mut self, op: Unary, value: Id, a: Id, da: Id) -> Option<Id> {
+        let one = self.integer(1);
+        let slope = match op {
+            Unary::Step => return None,
+            Unary::Neg => return Some(self.unary(Unary::Neg, da)),
+            Unary::Square => self.binary(Binary::Add, a, a),
+            Unary::Exp => value,
+            Unary::Ln => self.binary(Binary::Div, one, a),
+            Unary::Sin => self.unary(Unary::Cos, a),
+            Unary::Cos => {
+                let sine = self.unary(Unary::Sin, a);
+                self.unary(Unary::Neg, sine)
+            }
+            Unary::Abs => {
+                let step = self.unary(Unary::Step, a);
+                let twice = self.binary(Binary::Add, step, step);
+                self.binary(Binary::Sub, twice, one)
+            }
+            Unary::Sqrt => {
+                let twice = self.binary(Binary::Add, value, value);
+                self.binary(Binary::Div, one, twice)
+            }
+            Unary::Atan => {
+                let square = self.unary(Unary::Square, a);
+                let sum = self.binary(Binary::Add, one, square);
+                self.binary(Binary::Div, one, sum)
+            }
+            Unary::Tanh => {
+                let square = self.unary(Unary::Square, value);
+                self.binary(Binary::Sub, one, square)
+            }
+        };
+        self.times(slope, Some(da))
+    }
+
+    /// The derivative of `value = op(a, b)`.
+    fn combine(&mut self, op: Binary, value: Id, [a, b]: [Id; 2], [da, db]: [Option<Id>; 2]) -> Option<Id> {
+        da.or(db)?;
+        match op {
+            Binary::Add => self.plus(da, db),
+            Binary::Sub => self.minus(da, db),
+            Binary::Mul => {
+                let (left, right) = (self.times(b, da), self.times(a, db));
+                self.plus(left, right)
+            }
+            Binary::Div => {
+                let through_b = self.times(value, db);
+                let numerator = self.minus(da, through_b)?;
+                Some(self.binary(Binary::Div, numerator, b))
+            }
+            Binary::Max | Binary::Min => {
+                let (winner, loser) = if op == Binary::Max { (a, b) } else { (b, a) };
+                let lead = self.binary(Binary::Sub, winner, loser);
+                let takes_a = self.unary(Unary::Step, lead);
+                let difference = self.minus(da, db);
+                let switched = self.times(takes_a, difference);
+                self.plus(db, switched)
+            }
+        }
+    }
+
+    fn times(&mut self, a: Id, b: Option<Id>) -> Option<Id> {
+        b.map(|b| self.binary(Binary::Mul, a.min(b), a.max(b)))
+    }
+
+    fn plus(&mut self, a: Option<Id>, b: Option<Id>) -> Option<Id> {
+        match (a, b) {
+            (Some(a), Some(b)) => Some(self.binary(Binary::Add, a.min(b), a.max(b))),
+            _ => a.or(b),
+        }
+    }
+
+    fn minus(&mut self, a: Option<Id>, b: Option<Id>) -> Option<Id> {
+        match (a, b) {
+            (Some(a), Some(b)) => Some(self.binary(Binary::Sub, a, b)),
+            (None, Some(b)) => Some(self.unary(Unary::Neg, b)),
+            (a, None) => a,
+        }
+    }
+
+    /// The value of a constant node, to about f64 precision but with no guarantee; NaN for others.
+    pub fn approximate(&self, id: Id) -> f64 {
+        self.approximate_at(&[id], |_| f64::NAN)[0]
+    }
+
+    /// The values of `outputs` at one point, with no guarantee: for heuristics and display.
+    pub fn approximate_at(&self, outputs: &[Id], input: impl Fn(Node) -> f64) -> Vec<f64> {
+        let mut values = vec![f64::NAN; self.nodes.len()];
+        for id in self.needed(outputs) {
+            values[id as usize] = match self.node(id) {
+                Node::Decimal { digits, exponent } => nearest(digits, exponent),
+                Node::Pi => std::f64::consts::PI,
+                Node::Unary(op, a) => approximate_unary(op, values[a as usize]),
+                Node::Binary(op, a, b) => approximate_binary(op, values[a as usize], values[b as usize]),
+                leaf => input(leaf),
+            };
+        }
+        outputs.iter().map(|&id| values[id as usize]).collect()
+    }
+}
+
+/// The f64 nearest to `digits * 10^exponent`: Rust's parser rounds correctly.
+pub fn nearest(digits: i64, exponent: i16) -> f64 {
+    format!("{digits}e{exponent}").parse().unwrap_or(f64::NAN)
+}
+
+fn approximate_unary(op: Unary, a: f64) -> f64 {
+    match op {
+        Unary::Neg => -a,
+        Unary::Square => a * a,
+        Unary::Abs => a.abs(),
+        Unary::Sqrt => a.sqrt(),
+        Unary::Exp => a.exp(),
+        Unary::Ln => a.ln(),
+        Unary::Sin => a.sin(),
+        Unary::Cos => a.cos(),
+        Unary::Atan => a.atan(),
+        Unary::Tanh => a.tanh(),
+        Unary::Step if a == 0.0 => 0.5,
+        Unary::Step => 0.5 + 0.5 * a.signum(),
+    }
+}
+
+fn approximate_binary(op: Binary, a: f64, b: f64) -> f64 {
+    match op {
+        Binary::Add => a + b,
+        Binary::Sub => a - b,
+        Binary::Mul => a * b,
+        Binary::Div => a / b,
+        Binary::Min | Binary::Max if a.is_nan() || b.is_nan() => f64::NAN,
+        Binary::Min => a.min(b),
+        Binary::Max => a.max(b),
+    }
+}
