@@ -1,0 +1,46 @@
+//! The command line: one module for each subcommand, each with its `Arguments` and its `run`.
+
+mod example;
+mod outcome;
+
+use clap::{Parser, Subcommand};
+use outcome::{Failure, Outcome, Status, print};
+use std::io::Write;
+use std::process::ExitCode;
+
+/// Proves regions of attraction with neural Lyapunov functions, for checking on a microcontroller.
+#[derive(Parser)]
+#[command(name = "roacert", version, after_help = "Exit status: 0 yes, 1 no, 2 bad input, 3 undecided.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Number of worker threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the built-in systems, or print one to start from
+    Example(example::Arguments),
+}
+
+fn run(cli: Cli) -> Outcome {
+    // Otherwise the pool starts on first use, which a quick command never pays for.
+    if let Some(threads) = cli.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+    }
+    match cli.command {
+        Command::Example(arguments) => example::run(arguments),
+    }
+}
+
+/// Runs the command that the process was given.
+pub fn main() -> ExitCode {
+    let status = run(Cli::parse()).unwrap_or_else(|Failure { status, message }| {
+        // With stderr closed as well, the status is all that is left to report.
+        let _ = writeln!(std::io::stderr(), "error: {message}");
+        status
+    });
+    ExitCode::from(status as u8)
+}

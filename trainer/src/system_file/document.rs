@@ -1,0 +1,284 @@
+//! Checks the shape of the TOML, and parses every number and expression in it.
+
+use super::error::{Fault, Span, refuse};
+use super::expression::{Expression, is_pi};
+use super::tokens::is_name;
+use crate::names::{composed, suggestion};
+use toml::Spanned;
+use toml::de::{DeString, DeTable, DeValue};
+
+/// Most bytes in a name or a unit, all of which a certificate stores.
+const MAX_LABEL_BYTES: usize = 200;
+const TOP_KEYS: [&str; 9] =
+    ["name", "description", "states", "constraints", "parameters", "signals", "dynamics", "sampling", "updates"];
+
+type Value<'a> = Spanned<DeValue<'a>>;
+
+#[derive(Clone)]
+pub(super) struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+pub(super) struct Bounds {
+    pub ends: [Expression; 2],
+    pub span: Span,
+}
+
+/// A state or a held signal.
+pub(super) struct Variable {
+    pub name: Name,
+    pub range: Option<Bounds>,
+    pub unit: String,
+    pub equilibrium: Option<Expression>,
+}
+
+pub(super) struct Sampling {
+    pub period: Expression,
+    pub delayed: bool,
+    pub held: Vec<Variable>,
+    pub span: Span,
+}
+
+/// Lists that come from a table are sorted by name, so the order of its keys is lost.
+#[derive(Default)]
+pub(super) struct Document {
+    pub name: String,
+    pub description: String,
+    pub states: Vec<Variable>,
+    /// The greater and the lesser side of each.
+    pub constraints: Vec<[Expression; 2]>,
+    pub ranged: Vec<(Name, Bounds)>,
+    pub parameters: Vec<(Name, Expression)>,
+    pub signals: Vec<(Name, Expression)>,
+    pub dynamics: Vec<(Name, Expression)>,
+    pub updates: Vec<(Name, Expression)>,
+    pub sampling: Option<Sampling>,
+}
+
+pub(super) fn read(text: &str) -> Result<Document, Fault> {
+    let root = DeTable::parse(text).map_err(|error| syntax_fault(text, &error))?;
+    let root = Spanned::new(0..0, DeValue::Table(root.into_inner()));
+    let top = Table::new(&root, "the file", &TOP_KEYS)?;
+    let reader = Reader { text };
+    let mut document = Document::default();
+    for (name, value) in named(top.get("parameters"))? {
+        if value.get_ref().is_table() {
+            let range = Table::new(value, "a ranged parameter", &["range"])?.required("range")?;
+            document.ranged.push((name, reader.bounds(range)?));
+        } else if value.get_ref().is_array() {
+            return refuse(&value.span(), "a parameter is one number, or `{ range = [low, high] }`");
+        } else {
+            document.parameters.push((name, reader.expression(value)?));
+        }
+    }
+    document.signals = reader.definitions(top.get("signals"))?;
+    document.dynamics = reader.definitions(top.get("dynamics"))?;
+    document.updates = reader.definitions(top.get("updates"))?;
+    document.sampling = top.get("sampling").map(|value| reader.sampling(value)).transpose()?;
+    document.name = label(top.required("name")?)?;
+    document.description = top.get("description").map(string).transpose()?.unwrap_or_default().into();
+    let states = top.required("states")?;
+    for state in array(states, "[{ name = \"x\", range = [-1, 1] }]")? {
+        document.states.push(reader.variable(state, "a state")?);
+    }
+    if document.states.is_empty() {
+        return refuse(&states.span(), "a system needs at least one state");
+    }
+    for constraint in top.get("constraints").map_or(Ok(&[][..]), |all| array(all, "[\"x >= 0\"]"))? {
+        let inequality = string(constraint)?;
+        document.constraints.extend(Expression::inequalities(inequality, &reader.place(constraint, inequality))?);
+    }
+    Ok(document)
+}
+
+/// TOML's own complaint, with the mend for the usual slips.
+fn syntax_fault(text: &str, error: &toml::de::Error) -> Fault {
+    let span = error.span().unwrap_or_default();
+    let before = &text[..text.floor_char_boundary(span.start)];
+    let line = text[before.rfind('\n').map_or(0, |end| end + 1)..].lines().next().unwrap_or_default();
+    let code = line.split('#').next().unwrap_or_default();
+    let (key, value) = code.split_once('=').unwrap_or_default();
+    let mend = if error.message().contains("duplicate") {
+        "; each name is defined once"
+    } else if code.contains(['“', '”', '‘', '’']) {
+        "; replace the curly quotes with straight ones (\")"
+    } else if code.contains('\u{a0}') {
+        "; replace the no-break spaces with plain ones"
+    } else if code.contains(['−', '–']) && key.is_ascii() {
+        "; outside quotes, a minus sign must be a plain `-`"
+    } else if code.trim_start().starts_with(['%', '/', ';']) {
+        "; a comment starts with `#`"
+    } else if !key.is_ascii() && !key.contains(['"', '\'']) {
+        "; put a key with Greek or accented letters in quotes, as in `\"θ\" = ...`"
+    } else if !value.trim().is_empty() && !value.contains(['"', '\'', '{']) {
+        "; write a number like `0.5`, and put an expression in quotes, like \"pi/3\""
+    } else {
+        ""
+    };
+    Fault::new(span, format!("not valid TOML: {}{mend}", error.message()))
+}
+
+/// A table that has only known keys.
+struct Table<'a> {
+    entries: &'a DeTable<'a>,
+    what: &'static str,
+    span: Span,
+}
+
+impl<'a> Table<'a> {
+    fn new(value: &'a Value<'a>, what: &'static str, known: &[&str]) -> Result<Self, Fault> {
+        let Some(entries) = value.get_ref().as_table() else {
+            return mistyped(value, &format!("{what} as a table with the keys {}", known.join(", ")));
+        };
+        if let Some(key) = entries.keys().find(|key| !known.contains(&key.get_ref().as_ref())) {
+            let hint = suggestion(key.get_ref(), known.iter().copied());
+            return misplaced(key).and(refuse(&key.span(), format!("unknown key `{key}` in {what}{hint}")));
+        }
+        Ok(Self { entries, what, span: value.span() })
+    }
+
+    fn get(&self, key: &str) -> Option<&'a Value<'a>> {
+        self.entries.get(key)
+    }
+
+    fn required(&self, key: &str) -> Result<&'a Value<'a>, Fault> {
+        self.get(key).ok_or_else(|| Fault::new(self.span.clone(), format!("{} needs the key `{key}`", self.what)))
+    }
+}
+
+/// TOML puts a key that follows a table's header into that table.
+fn misplaced(key: &Spanned<DeString>) -> Result<(), Fault> {
+    match key.get_ref().as_ref() {
+        "constraints" | "states" => refuse(&key.span(), format!("move `{key}` up, before the first [table]")),
+        _ => Ok(()),
+    }
+}
+
+fn mistyped<T>(value: &Value, wanted: &str) -> Result<T, Fault> {
+    refuse(&value.span(), format!("expected {wanted}, not this {}", value.get_ref().type_str()))
+}
+
+fn string<'a>(value: &'a Value) -> Result<&'a str, Fault> {
+    value.get_ref().as_str().map_or_else(|| mistyped(value, "text in quotes"), Ok)
+}
+
+fn array<'a>(value: &'a Value<'a>, example: &str) -> Result<&'a [Value<'a>], Fault> {
+    match value.get_ref() {
+        DeValue::Array(items) => Ok(items),
+        _ => mistyped(value, &format!("an array such as {example}")),
+    }
+}
+
+fn label(value: &Value) -> Result<String, Fault> {
+    match string(value)? {
+        text if text.len() > MAX_LABEL_BYTES => too_long(&value.span()),
+        text => Ok(text.into()),
+    }
+}
+
+fn too_long<T>(span: &Span) -> Result<T, Fault> {
+    refuse(span, format!("a name or a unit may be at most {MAX_LABEL_BYTES} bytes long"))
+}
+
+fn name(text: &str, span: Span) -> Result<Name, Fault> {
+    if text.len() > MAX_LABEL_BYTES {
+        too_long(&span)
+    } else if !is_name(text) {
+        refuse(&span, format!("{text:?} can't be a name; use letters, digits and `_`, with no digit first"))
+    } else if is_pi(text) {
+        refuse(&span, format!("`{text}` is built in, and exact; remove this definition or choose another name"))
+    } else {
+        Ok(Name { text: composed(text), span })
+    }
+}
+
+/// The entries of a table whose keys are the user's names.
+fn named<'a>(table: Option<&'a Value<'a>>) -> Result<Vec<(Name, &'a Value<'a>)>, Fault> {
+    let Some(table) = table else { return Ok(Vec::new()) };
+    let Some(entries) = table.get_ref().as_table() else { return mistyped(table, "a table of `name = value` lines") };
+    let mut named = Vec::new();
+    for (key, value) in entries {
+        if value.get_ref().is_array() {
+            misplaced(key)?;
+        }
+        named.push((name(key.get_ref(), key.span())?, value));
+    }
+    named.sort_by(|a, b| a.0.text.cmp(&b.0.text));
+    Ok(named)
+}
+
+struct Reader<'a> {
+    text: &'a str,
+}
+
+impl Reader<'_> {
+    /// Maps bytes of `content` to the file: exactly, unless escapes make the two differ.
+    fn place(&self, value: &Value, content: &str) -> impl Fn(Span) -> Span + use<> {
+        let whole = value.span();
+        let offset = self.text.get(whole.clone()).and_then(|written| written.find(content));
+        move |span| offset.map_or(whole.clone(), |at| whole.start + at + span.start..whole.start + at + span.end)
+    }
+
+    /// A number is read from its digits, never through a float.
+    fn expression(&self, value: &Value) -> Result<Expression, Fault> {
+        let parse = |text: &str| Expression::parse(text, &self.place(value, text));
+        match value.get_ref() {
+            DeValue::String(text) => parse(text),
+            DeValue::Float(float) if float.as_str().contains('n') => refuse(&value.span(), "a number must be finite"),
+            DeValue::Float(float) => parse(float.as_str()),
+            DeValue::Integer(integer) if integer.radix() == 10 => parse(integer.as_str()),
+            DeValue::Integer(_) => refuse(&value.span(), "write the number in decimal"),
+            _ => mistyped(value, "a number, or an expression in quotes"),
+        }
+    }
+
+    fn definitions(&self, table: Option<&Value>) -> Result<Vec<(Name, Expression)>, Fault> {
+        named(table)?.into_iter().map(|(name, value)| Ok((name, self.expression(value)?))).collect()
+    }
+
+    fn bounds(&self, value: &Value) -> Result<Bounds, Fault> {
+        match array(value, "[-1, 1]")? {
+            [low, high] => Ok(Bounds { ends: [self.expression(low)?, self.expression(high)?], span: value.span() }),
+            _ => refuse(&value.span(), "a range has two ends, `[low, high]`, and decimals are written with a point"),
+        }
+    }
+
+    fn variable(&self, value: &Value, what: &'static str) -> Result<Variable, Fault> {
+        if let Some(text) = value.get_ref().as_str() {
+            return Ok(Variable { name: name(text, value.span())?, range: None, unit: "".into(), equilibrium: None });
+        }
+        let table = Table::new(value, what, &["name", "range", "unit", "equilibrium"])?;
+        let written = table.required("name")?;
+        Ok(Variable {
+            name: name(string(written)?, written.span())?,
+            range: table.get("range").map(|range| self.bounds(range)).transpose()?,
+            unit: table.get("unit").map(label).transpose()?.unwrap_or_default(),
+            equilibrium: table.get("equilibrium").map(|guess| self.expression(guess)).transpose()?,
+        })
+    }
+
+    fn sampling(&self, value: &Value) -> Result<Sampling, Fault> {
+        let table = Table::new(value, "[sampling]", &["period", "held", "delay"])?;
+        let held = table.get("held").map_or(Ok(&[][..]), |held| array(held, "[{ name = \"u\" }]"))?;
+        Ok(Sampling {
+            period: self.expression(table.required("period")?)?,
+            delayed: table.get("delay").map_or(Ok(false), is_delayed)?,
+            held: held.iter().map(|signal| self.variable(signal, "a held signal")).collect::<Result<_, _>>()?,
+            span: value.span(),
+        })
+    }
+}
+
+fn is_delayed(delay: &Value) -> Result<bool, Fault> {
+    let written = match delay.get_ref() {
+        DeValue::Integer(integer) => integer.as_str(),
+        DeValue::Float(float) => float.as_str(),
+        other => other.as_str().unwrap_or_default(),
+    };
+    match written.trim() {
+        "0" | "0.0" => Ok(false),
+        "1" | "1.0" => Ok(true),
+        _ => refuse(&delay.span(), "`delay` counts ticks, and is 0 or 1; model a longer one with states in [updates]"),
+    }
+}

@@ -1,0 +1,87 @@
+//! System files: TOML in, an exact expression graph out. `docs/system-file.md` specifies them.
+
+mod compare;
+mod document;
+mod error;
+mod exact;
+mod expression;
+mod lower;
+mod print;
+mod scope;
+mod tokens;
+
+pub use compare::differences;
+pub use error::SystemFileError;
+pub use print::expression_text;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use error::Fault;
+use roacert_verifier::system::System;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+/// The largest system file, in bytes.
+pub const MAX_FILE_BYTES: usize = 1 << 20;
+
+/// A system file, read and checked.
+///
+/// ```
+/// let file = roacert::SystemFile::parse(
+///     r#"
+///     name = "decay"
+///     states = [{ name = "x", range = [-1, "pi/3"] }]
+///     dynamics = { x = "-x + x^3" }
+///     "#,
+/// )?;
+/// assert_eq!(file.system.states[0].name, "x");
+/// # Ok::<(), roacert::SystemFileError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct SystemFile {
+    /// The closed loop, as a certificate stores it.
+    pub system: System,
+    /// Free text, or nothing.
+    pub description: String,
+    /// A guess at the equilibrium, one value for each state of `system`.
+    pub guess: Vec<f64>,
+}
+
+impl SystemFile {
+    /// Reads the text of a system file.
+    pub fn parse(text: &str) -> Result<Self, SystemFileError> {
+        if text.len() > MAX_FILE_BYTES {
+            return Err(too_large());
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        document::read(text).and_then(|document| lower::lower(&document)).map_err(|fault| fault.locate(text))
+    }
+
+    /// Reads a file in UTF-8, or in UTF-16 with a byte-order mark.
+    pub fn read(path: &Path) -> Result<Self, SystemFileError> {
+        read_text(path).and_then(|text| Self::parse(&text)).map_err(|error| error.in_file(path))
+    }
+}
+
+fn read_text(path: &Path) -> Result<String, SystemFileError> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .map(|file| DecodeReaderBytesBuilder::new().utf8_passthru(true).build(file))
+        .and_then(|text| text.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| SystemFileError::new(format!("can't be read: {error}")))?;
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    if bytes.starts_with(&roacert_runtime::format::MAGIC) {
+        return Err(SystemFileError::new("this is a certificate, where a system file (TOML) is expected"));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let at = error.utf8_error().valid_up_to();
+        let fault = Fault::new(at..at, "this is not UTF-8 text; save the file with the UTF-8 encoding");
+        fault.locate(&String::from_utf8_lossy(error.as_bytes()))
+    })
+}
+
+fn too_large() -> SystemFileError {
+    SystemFileError::new(format!("a system file may be at most {} MiB", MAX_FILE_BYTES >> 20))
+}
