@@ -23,6 +23,18 @@ pub struct Network {
 }
 
 impl Network {
+    /// Roughly how much each neuron of the first layer can move V's outputs.
+    pub fn importance(&self) -> Vec<f64> {
+        let through = |rows: Vec<&[f32]>, weights: Vec<f64>| -> Vec<f64> {
+            let column =
+                |j: usize| rows.iter().zip(&weights).map(|(row, w)| (f64::from(row[j]) * w).powi(2)).sum::<f64>();
+            (0..rows.first().map_or(0, |row| row.len())).map(|j| column(j).sqrt()).collect()
+        };
+        let last = through(self.output_weights.iter().map(Vec::as_slice).collect(), vec![1.0; self.offsets.len()]);
+        let inner = self.layers.iter().skip(1).rev();
+        inner.fold(last, |weights, layer| through(layer.iter().map(|neuron| &neuron[1..]).collect(), weights))
+    }
+
     /// V and its derivative along `direction`, to about f64 precision but with no guarantee.
     pub fn approximate(&self, state: &[f64], direction: &[f64]) -> (f64, f64) {
         let scaled = |i: usize| {

@@ -1,0 +1,304 @@
+//! Enclosures of how the closed loop moves: its velocity, or its exact step over one period.
+
+use super::chart::{Chart, Form, Forms};
+use super::interval::{Ball, Interval};
+use super::model::Model;
+use super::tape::{Domain, Evaluator, Tape};
+use super::value::Change;
+use super::{Lanes, Mask, SLACK, TINY};
+use crate::graph::{Binary, Graph, Id, Node};
+use crate::judge::Judge;
+use crate::system::{Motion, System};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+/// The degree of the flow's Taylor series in time.
+pub const DEGREE: usize = 5;
+/// A period is cut so that no substep is longer than this many of the plant's time constants.
+const LONGEST_SUBSTEP: f64 = 0.25;
+const MOST_SUBSTEPS: f64 = 64.0;
+
+/// The closed loop, lowered.
+pub struct Dynamics {
+    states: usize,
+    /// The velocity; for a digital controller, the jump of each state at a tick, then the holds.
+    now: Tape,
+    plant: Option<Plant>,
+}
+
+/// What acts between ticks.
+struct Plant {
+    holds: usize,
+    /// The states that have a rate.
+    moving: Vec<usize>,
+    substeps: usize,
+    /// The length of a substep, to about one part in 10^11.
+    substep: Ball,
+    rates: Tape,
+    /// Time derivatives 1 to `DEGREE - 1` of each moving state.
+    series: Tape,
+    /// The same up to `DEGREE`.
+    full_series: Tape,
+}
+
+impl Dynamics {
+    /// The loop itself. `period` holds the system's, if it has one.
+    pub fn new(system: &System, period: Option<Ball>) -> Self {
+        Self::lower(
+            system,
+            period,
+            system.graph.clone(),
+            system.states.iter().map(|s| s.motion).collect(),
+            holds(system),
+        )
+    }
+
+    /// The loop with as many states again, which follow its linearisation. Their motion is the
+    /// (generalised) Jacobian of the loop's motion, times their own values.
+    pub fn with_tangent(system: &System, period: Option<Ball>) -> Self {
+        let (mut graph, mut holds, n) = (system.graph.clone(), holds(system), system.states.len());
+        let tangents: Vec<_> = (n..2 * n).map(|i| graph.push(Node::State(i as u8))).collect();
+        let held_tangents: Vec<_> = (holds.len()..2 * holds.len()).map(|i| graph.push(Node::Held(i as u8))).collect();
+        let derivatives = graph.derivatives(&[system.motions(), holds.clone()].concat(), |leaf| match leaf {
+            Node::State(i) => Some(tangents[usize::from(i)]),
+            Node::Held(i) => Some(held_tangents[usize::from(i)]),
+            _ => None,
+        });
+        let mut motions: Vec<_> = system.states.iter().map(|state| state.motion).collect();
+        motions.extend(system.states.iter().zip(&derivatives).map(|(state, &node)| match state.motion {
+            Motion::Rate(_) => Motion::Rate(node),
+            Motion::Update(_) => Motion::Update(node),
+        }));
+        holds.extend(&derivatives[n..]);
+        Self::lower(system, period, graph, motions, holds)
+    }
+
+    fn lower(system: &System, period: Option<Ball>, mut graph: Graph, motions: Vec<Motion>, holds: Vec<Id>) -> Self {
+        let (states, parameters) = (motions.len(), system.ranged.len());
+        let rate = |i: usize| if let Motion::Rate(node) = motions[i] { Some(node) } else { None };
+        let moving: Vec<_> = (0..states).filter(|&i| rate(i).is_some()).collect();
+        let mut derivatives: Vec<_> = (0..states).filter_map(rate).collect();
+        let Some(period) = period else {
+            return Self { states, now: Tape::new(&graph, &derivatives, states, parameters), plant: None };
+        };
+
+        let jump = |(i, motion): (usize, &Motion)| match *motion {
+            Motion::Rate(_) => graph.integer(0),
+            Motion::Update(next) => {
+                let state = graph.push(Node::State(i as u8));
+                graph.binary(Binary::Sub, next, state)
+            }
+        };
+        let now: Vec<_> = motions.iter().enumerate().map(jump).chain(holds.iter().copied()).collect();
+        for _ in 1..DEGREE {
+            let last = derivatives[derivatives.len() - moving.len()..].to_vec();
+            derivatives
+                .extend(graph.derivatives(&last, |leaf| if let Node::State(i) = leaf { rate(i.into()) } else { None }));
+        }
+        let substeps = (period.middle * fastest_rate(system) / LONGEST_SUBSTEP).ceil().clamp(1.0, MOST_SUBSTEPS);
+        let substep =
+            Ball { middle: period.middle / substeps, radius: (period.radius + period.middle * SLACK) / substeps };
+        let up_to = |order: usize| Tape::new(&graph, &derivatives[..order * moving.len()], states, parameters);
+        let (rates, series, full_series) = (up_to(1), up_to(DEGREE - 1), up_to(DEGREE));
+        let plant =
+            Plant { holds: holds.len(), moving, substeps: substeps as usize, substep, rates, series, full_series };
+        Self { states, now: Tape::new(&graph, &now, states, parameters), plant: Some(plant) }
+    }
+
+    /// Whether the motion is a velocity or a step.
+    pub fn change(&self) -> Change {
+        if self.plant.is_some() { Change::Step } else { Change::Rate }
+    }
+}
+
+fn holds(system: &System) -> Vec<Id> {
+    system.sampling.iter().flat_map(|sampling| sampling.holds.clone()).collect()
+}
+
+/// Roughly the largest spectral radius of the plant's absolute Jacobian, along a diagonal of the
+/// ranges. It only sizes the substeps: no proof depends on it.
+fn fastest_rate(system: &System) -> f64 {
+    let (mut graph, holds, n) = (system.graph.clone(), holds(system), system.states.len());
+    let one = graph.integer(1);
+    let moving: Vec<_> = (0..n).filter(|&i| matches!(system.states[i].motion, Motion::Rate(_))).collect();
+    let rates: Vec<_> = moving.iter().map(|&i| system.motions()[i]).collect();
+    let column = |&j: &usize| graph.derivatives(&rates, |leaf| (leaf == Node::State(j as u8)).then_some(one));
+    let columns: Vec<_> = moving.iter().map(column).collect();
+    let (states, parameters) = (system.state_ranges(), system.parameter_ranges());
+    let radius_at = |share: f64| {
+        let along = |[low, high]: [f64; 2]| low + share * (high - low);
+        let free = |leaf| match leaf {
+            Node::State(i) => along(states[usize::from(i)]),
+            Node::Ranged(i) => along(parameters[usize::from(i)]),
+            _ => f64::NAN,
+        };
+        let held = graph.approximate_at(&holds, free);
+        let input = |leaf| if let Node::Held(i) = leaf { held[usize::from(i)] } else { free(leaf) };
+        let matrix: Vec<_> = columns.iter().map(|column| graph.approximate_at(column, input)).collect();
+        let power = |v: Vec<f64>| matrix.iter().map(|row| row.iter().zip(&v).map(|(a, v)| a.abs() * v).sum()).collect();
+        let size_after = |steps| (0..steps).fold(vec![1.0; matrix.len()], |v, _| power(v)).iter().sum::<f64>();
+        (size_after(16) / size_after(8)).sqrt().sqrt().sqrt()
+    };
+    [0.3, 0.4, 0.5, 0.6, 0.7].map(radius_at).into_iter().filter(|radius| radius.is_finite()).fold(0.0, f64::max)
+}
+
+/// One substep of the flow. State `i` is `sum of paths[i][k] * s^k` at the share `s` of the substep.
+pub struct Substep<'a, S: Simd> {
+    /// For each state, `DEGREE + 1` coefficients. Those of a state without a rate are zero after the first.
+    pub paths: &'a [Vec<Model<S>>],
+    /// The states at the substep's start, the ranged parameters, then the held values.
+    pub inputs: &'a [Model<S>],
+}
+
+/// Encloses the motion over the boxes of one chart.
+pub struct Flow<'a, S: Simd> {
+    simd: S,
+    chart: Forms<S>,
+    now: Evaluator<'a, S>,
+    between: Option<Between<'a, S>>,
+    /// The velocity of each state, or its step from one tick to the next.
+    pub motion: Vec<Model<S>>,
+}
+
+struct Between<'a, S: Simd> {
+    plant: &'a Plant,
+    rates: Evaluator<'a, S>,
+    series: Evaluator<'a, S>,
+    full_series: Evaluator<'a, S>,
+    inputs: Vec<Model<S>>,
+    starts: Vec<Interval<S>>,
+    tube: Vec<Interval<S>>,
+    paths: Vec<Vec<Model<S>>>,
+    step: Model<S>,
+}
+
+impl<'a, S: Simd> Flow<'a, S> {
+    /// `tangents` are the further states of [`Dynamics::with_tangent`], if it has any.
+    pub fn new(simd: S, dynamics: &'a Dynamics, chart: &Chart, tangents: &[Form]) -> Self {
+        let (d, zero) = (chart.dimension, Model::new(simd, chart.dimension));
+        let forms = [&chart.states, tangents, &chart.parameters].concat();
+        let between = dynamics.plant.as_ref().map(|plant| {
+            let ranges = vec![zero.range(); forms.len() + plant.holds];
+            Between {
+                plant,
+                rates: Evaluator::new(simd, &plant.rates, 0),
+                series: Evaluator::new(simd, &plant.series, d),
+                full_series: Evaluator::new(simd, &plant.full_series, 0),
+                inputs: vec![zero.clone(); ranges.len()],
+                starts: ranges.clone(),
+                tube: ranges,
+                paths: vec![vec![zero.clone(); DEGREE + 1]; dynamics.states],
+                step: zero.clone(),
+            }
+        });
+        let now = Evaluator::new(simd, &dynamics.now, d);
+        Self { simd, chart: Forms::new(simd, d, forms), now, between, motion: vec![zero; dynamics.states] }
+    }
+
+    /// Replaces the tangents.
+    pub fn set_tangents(&mut self, tangents: &[Form]) {
+        self.chart.forms[tangents.len()..][..tangents.len()].clone_from_slice(tangents);
+    }
+
+    /// Encloses the motion in [`Flow::motion`], and has the judge require that it is defined.
+    pub fn enclose(&mut self, judge: &mut Judge<S>) {
+        self.follow(judge, |_, _| {});
+    }
+
+    /// As [`Flow::enclose`], showing each substep between two ticks to `visit`.
+    pub fn follow(&mut self, judge: &mut Judge<S>, mut visit: impl FnMut(&mut Judge<S>, Substep<S>)) {
+        let inputs = self.chart.over(judge.sides());
+        let domain = self.now.enclose(inputs, Some(judge));
+        judge.require_defined(domain);
+        for (i, motion) in self.motion.iter_mut().enumerate() {
+            motion.set(self.now.model(i));
+        }
+        let Some(between) = &mut self.between else { return };
+
+        let n = self.motion.len();
+        for (i, input) in between.inputs.iter_mut().enumerate() {
+            input.set(inputs.get(i).unwrap_or_else(|| self.now.model(n + i - inputs.len())));
+        }
+        for (state, jump) in between.inputs.iter_mut().zip(&self.motion) {
+            state.add(jump, 1.0);
+        }
+        for _ in 0..between.plant.substeps {
+            let domain = between.expand(self.simd);
+            judge.require_defined(domain);
+            visit(judge, Substep { paths: &between.paths, inputs: &between.inputs });
+            for &i in &between.plant.moving {
+                between.step.set_combination(self.simd, 0.0, &[1.0; DEGREE], &between.paths[i][1..]);
+                between.inputs[i].add(&between.step, 1.0);
+                self.motion[i].add(&between.step, 1.0);
+            }
+        }
+    }
+}
+
+impl<S: Simd> Between<'_, S> {
+    /// Finds a box that no solution leaves during the substep, and returns where there is one.
+    ///
+    /// If `start + [0, h] * f(tube)` lies strictly inside `tube`, no solution can reach the tube's
+    /// boundary by time h. Afterwards `rates` holds f over the tube.
+    #[simd]
+    fn find_tube(&mut self, simd: S) -> Mask<S> {
+        let times = Interval { low: Lanes::splat(simd, 0.0), high: Lanes::splat(simd, self.plant.substep.high()) };
+        for (start, input) in self.starts.iter_mut().zip(&self.inputs) {
+            *start = input.range();
+        }
+        self.tube.copy_from_slice(&self.starts);
+        let mut found = Mask::splat(simd, false);
+        // A change takes one round to pass from a state to those that it drives.
+        for _ in 0..self.plant.moving.len() + 8 {
+            (found, _) = self.rates.enclose_ranges(simd, &self.tube);
+            for (k, &i) in self.plant.moving.iter().enumerate() {
+                let reached = self.starts[i].plus(times.times(self.rates.range(k)));
+                found &= reached.low.simd_gt(self.tube[i].low) & reached.high.simd_lt(self.tube[i].high);
+            }
+            if found.all_true() {
+                break;
+            }
+            for (k, &i) in self.plant.moving.iter().enumerate() {
+                let travel = times.times(self.rates.range(k));
+                let roomy = self.starts[i].plus(travel.widened(travel.magnitude().mul_add(0.1, TINY)));
+                self.tube[i] = self.tube[i].or(found, roomy.widened(roomy.magnitude() * SLACK));
+            }
+        }
+        found
+    }
+
+    /// Writes the path over one substep, by Taylor's theorem with Lagrange's remainder in the tube.
+    ///
+    /// Where a corner may lie in the tube that does not apply, and the path is a straight line at an
+    /// unknown mean of f over the tube.
+    #[simd]
+    fn expand(&mut self, simd: S) -> Domain<S> {
+        let found = self.find_tube(simd);
+        let (_, no_corner) = self.full_series.enclose_ranges(simd, &self.tube);
+        let rough = !(no_corner & self.series.enclose(&self.inputs, None).defined);
+        let (h, count) = (self.plant.substep, self.plant.moving.len());
+        for (path, start) in self.paths.iter_mut().zip(&self.inputs) {
+            path[0].set(start);
+        }
+        let mut factor = Ball::exact(1.0);
+        for order in 1..=DEGREE {
+            // h^order / order!, by the rule for a product of two positive balls.
+            let middle = factor.middle * h.middle / order as f64;
+            let radius = (factor.radius * h.high() + factor.middle * h.radius) / order as f64;
+            factor = Ball { middle, radius: radius + (middle + radius) * SLACK + TINY };
+            for (k, &i) in self.plant.moving.iter().enumerate() {
+                let (term, output) = (&mut self.paths[i][order], (order - 1) * count + k);
+                if order < DEGREE {
+                    term.set_scaled(self.series.model(output), factor);
+                } else {
+                    term.set_range(self.full_series.range(output).times(Interval::splat(simd, factor)));
+                }
+                if rough.any_true() {
+                    let length = if order == 1 { h } else { Ball::default() };
+                    term.set_range_where(rough, self.rates.range(k).times(Interval::splat(simd, length)));
+                }
+            }
+        }
+        Domain { defined: found, undefined: Mask::splat(simd, false) }
+    }
+}

@@ -1,0 +1,218 @@
+//! Enclosures of V, and of its change along a motion.
+
+use super::Lanes;
+use super::chart::{Chart, Form, Forms, Side, widened};
+use super::interval::Ball;
+use super::model::Model;
+use super::smooth::neuron;
+use crate::network::{Head, Network};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+/// What is known of the change of V.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// Its derivative along a velocity.
+    Rate,
+    /// `V(x + step) - V(x)`.
+    Step,
+}
+
+/// Rows of `bias + weights * inputs`.
+struct Dense {
+    biases: Vec<f64>,
+    weights: Vec<Vec<f64>>,
+}
+
+struct Layer<S: Simd> {
+    /// In the first layer, these act on the states themselves, for changes only.
+    dense: Dense,
+    sums: Vec<Model<S>>,
+    values: Vec<Model<S>>,
+    /// Parabolas for each neuron's slope, with a bound on it.
+    slopes: Vec<(super::smooth::Parabola<S>, Lanes<S>)>,
+    changes: Vec<Model<S>>,
+}
+
+/// Encloses V over the boxes of one chart.
+pub struct Value<S: Simd> {
+    simd: S,
+    head: Head,
+    first_sums: Vec<Form>,
+    /// A rough weight of each first-layer neuron in V, to guide splitting.
+    importance: Vec<f64>,
+    layers: Vec<Layer<S>>,
+    output: Dense,
+    outputs: Vec<Model<S>>,
+    /// R, acting on the states.
+    factor: Vec<Vec<f64>>,
+    quadratic: Forms<S>,
+    scratch: [Model<S>; 4],
+    /// V over the boxes last given to [`Value::enclose`].
+    pub value: Model<S>,
+    /// The result of [`Value::enclose_change`].
+    pub change: Model<S>,
+    /// For each coordinate, a rough measure of its part in the last result's remainder.
+    pub blame: Vec<Lanes<S>>,
+}
+
+impl<S: Simd> Value<S> {
+    /// Prepares `network` for `chart`.
+    pub fn new(simd: S, network: &Network, chart: &Chart) -> Self {
+        let (d, zero) = (chart.dimension, Model::new(simd, chart.dimension));
+        let centred = |(x, &centre): (&Form, &f32)| x.scaled(1.0, Ball::exact(-f64::from(centre)));
+        let offsets: Vec<_> = chart.states.iter().zip(&network.centre).map(centred).collect();
+        // A product of two f32 values is exact in f64.
+        let scaled = |row: &Vec<f64>| row.iter().zip(&network.scale).map(|(w, &s)| w * f64::from(s)).collect();
+
+        let mut layers: Vec<Layer<S>> = Vec::new();
+        for stored in &network.layers {
+            let (biases, mut weights): (_, Vec<_>) = widened(stored).iter().map(|n| (n[0], n[1..].to_vec())).unzip();
+            let mut sum = zero.clone();
+            if layers.is_empty() {
+                (weights, sum) = (weights.iter().map(scaled).collect(), Model::affine(simd, d));
+            }
+            let (_, slope, steepest) = neuron(sum.range());
+            layers.push(Layer {
+                dense: Dense { biases, weights },
+                sums: vec![sum; stored.len()],
+                values: vec![zero.clone(); stored.len()],
+                slopes: vec![(slope, steepest); stored.len()],
+                changes: vec![zero.clone(); stored.len()],
+            });
+        }
+        let first = layers.iter().take(1).flat_map(|layer| layer.dense.biases.iter().zip(&layer.dense.weights));
+        let biases = network.offsets.iter().map(|&offset| -f64::from(offset)).collect();
+        let factor: Vec<Vec<f64>> = widened(&network.factor).iter().map(scaled).collect();
+        Self {
+            simd,
+            head: network.head,
+            first_sums: first.map(|(&bias, row)| Form::dot(bias, row, &offsets)).collect(),
+            importance: network.importance(),
+            layers,
+            output: Dense { biases, weights: widened(&network.output_weights) },
+            outputs: vec![zero.clone(); network.offsets.len()],
+            quadratic: Forms::new(simd, d, factor.iter().map(|row| Form::dot(0.0, row, &offsets)).collect()),
+            factor,
+            scratch: std::array::from_fn(|_| zero.clone()),
+            value: zero.clone(),
+            change: zero,
+            blame: vec![Lanes::splat(simd, 0.0); d],
+        }
+    }
+
+    /// Encloses V over the boxes, in [`Value::value`].
+    pub fn enclose(&mut self, sides: &[Side<S>]) {
+        self.enclose_with(self.simd, sides);
+    }
+
+    #[simd]
+    fn enclose_with(&mut self, simd: S, sides: &[Side<S>]) {
+        self.blame.fill(Lanes::splat(simd, 0.0));
+        let mut inputs: &[Model<S>] = &[];
+        for (depth, layer) in self.layers.iter_mut().enumerate() {
+            for (j, sum) in layer.sums.iter_mut().enumerate() {
+                if depth == 0 {
+                    self.first_sums[j].over(sum, sides);
+                } else {
+                    sum.set_combination(simd, layer.dense.biases[j], &layer.dense.weights[j], inputs);
+                }
+                let (tanh, slope, steepest) = neuron(sum.range());
+                layer.values[j].set_function(sum, &tanh);
+                layer.slopes[j] = (slope, steepest);
+                if depth == 0 {
+                    accuse(&mut self.blame, sum, steepest * sum.linear * sum.linear * self.importance[j]);
+                }
+            }
+            inputs = &layer.values;
+        }
+        for (k, output) in self.outputs.iter_mut().enumerate() {
+            output.set_combination(simd, self.output.biases[k], &self.output.weights[k], inputs);
+        }
+        self.value.set_combination(simd, 0.0, &[], &[]);
+        let (signed, squared) = self.outputs.split_at(usize::from(self.head == Head::Linear));
+        for y in signed {
+            self.value.add(y, 1.0);
+        }
+        for y in squared.iter().chain(self.quadratic.over(sides)) {
+            self.scratch[0].set_product(y, y);
+            self.value.add(&self.scratch[0], 1.0);
+        }
+    }
+
+    /// After [`Value::enclose`], encloses V's change when the states move by `motion`, in
+    /// [`Value::change`].
+    ///
+    /// A step's change is carried through the layers, never found by subtracting two values of V,
+    /// whose remainders would swamp it: `tanh(a + d) - tanh a = tanh d * (1 - tanh a * tanh(a + d))`,
+    /// and `(y + d)^2 - y^2 = d (2y + d)`.
+    pub fn enclose_change(&mut self, motion: &[Model<S>], kind: Change) {
+        self.enclose_change_with(self.simd, motion, kind);
+    }
+
+    #[simd]
+    fn enclose_change_with(&mut self, simd: S, motion: &[Model<S>], kind: Change) {
+        let (zero, one) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0));
+        self.blame.fill(zero);
+        let [moved, slope, first, second] = &mut self.scratch;
+        let mut inputs = motion;
+        for (depth, layer) in self.layers.iter_mut().enumerate() {
+            for (j, change) in layer.changes.iter_mut().enumerate() {
+                let sum = &layer.sums[j];
+                moved.set_combination(simd, 0.0, &layer.dense.weights[j], inputs);
+                if kind == Change::Rate {
+                    slope.set_function(sum, &layer.slopes[j].0);
+                    change.set_product(slope, moved);
+                } else {
+                    first.set(moved);
+                    first.add(sum, 1.0);
+                    set_tanh(second, first);
+                    first.set_product(second, &layer.values[j]);
+                    slope.set_scaled(first, Ball::exact(-1.0));
+                    slope.shift(one, zero);
+                    set_tanh(first, moved);
+                    change.set_product(slope, first);
+                }
+                if depth == 0 {
+                    // The remainder goes as r^3 |d| + r^2 (d's own spread), for a sum of spread r.
+                    let weight = layer.slopes[j].1 * sum.linear * self.importance[j];
+                    let through_sum = sum.linear.mul_add(moved.terms[0].abs() * 0.5, moved.linear + moved.swing);
+                    accuse(&mut self.blame, sum, weight * through_sum);
+                    accuse(&mut self.blame, moved, weight * sum.linear * 0.5);
+                }
+            }
+            inputs = &layer.changes;
+        }
+
+        self.change.set_combination(simd, 0.0, &[], &[]);
+        let outputs = self.output.weights.iter().zip(&self.outputs).map(|(row, y)| (row, inputs, y));
+        let quadratic = self.factor.iter().zip(&self.quadratic.models).map(|(row, y)| (row, motion, y));
+        for (k, (row, inputs, y)) in outputs.chain(quadratic).enumerate() {
+            moved.set_combination(simd, 0.0, row, inputs);
+            if k == 0 && self.head == Head::Linear {
+                self.change.add(moved, 1.0);
+                continue;
+            }
+            if kind == Change::Rate {
+                second.set_product(moved, y);
+            } else {
+                first.set_blend(y, moved, [one, one * 0.5]);
+                second.set_product(moved, first);
+            }
+            self.change.add(second, 2.0);
+        }
+    }
+}
+
+#[simd]
+fn set_tanh<S: Simd>(result: &mut Model<S>, argument: &Model<S>) {
+    result.set_function(argument, &neuron(argument.range()).0);
+}
+
+/// Shares out `weight` times the model's spread among the coordinates that cause it.
+#[inline(always)]
+fn accuse<S: Simd>(blame: &mut [Lanes<S>], model: &Model<S>, weight: Lanes<S>) {
+    for (blame, slope) in blame.iter_mut().zip(model.slopes()) {
+        *blame = slope.abs().mul_add(weight, *blame);
+    }
+}

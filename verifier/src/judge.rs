@@ -1,0 +1,321 @@
+//! Decides a statement of the form "wherever these hypotheses hold, these goals do" on eight boxes.
+
+use crate::enclosure::chart::Side;
+use crate::enclosure::interval::Interval;
+use crate::enclosure::model::Model;
+use crate::enclosure::tape::Domain;
+use crate::enclosure::{Lanes, Mask, SLACK, TINY};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+/// Corners on one box whose sides are taken in turn; any more are relaxed.
+const MOST_CORNERS: f64 = 4.0;
+
+/// The levels of V that the obligations are about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Levels {
+    /// A trap's inner level; none for a basin.
+    pub c_min: Option<f32>,
+    /// The level of S.
+    pub c_max: f32,
+}
+
+/// What is known of the current boxes. An obligation states its hypotheses, then its goals.
+pub struct Judge<S: Simd> {
+    simd: S,
+    /// The levels in force.
+    pub levels: Levels,
+    pub(crate) sides: Vec<Side<S>>,
+    /// The first `supposed` are at most zero on the part of the box that matters.
+    hypotheses: Vec<Model<S>>,
+    supposed: usize,
+    /// Bit k says which side of the k-th straddled corner to take.
+    pub(crate) path: Lanes<S>,
+    /// The bits of `path` not yet used.
+    choices: Lanes<S>,
+    /// How many straddled corners had a side picked.
+    pub(crate) corners: Lanes<S>,
+    /// Where no point of the box meets the hypotheses, whatever the sides.
+    empty: Mask<S>,
+    /// Where no point of the box is on the picked sides.
+    off_sides: Mask<S>,
+    /// Where some goal is not proved.
+    open: Mask<S>,
+    centre_counts: Mask<S>,
+    centre_fails: Mask<S>,
+    /// For each coordinate, the part of [-1, 1] that the hypotheses leave, and that the goals leave open.
+    possible: Vec<Interval<S>>,
+    doubtful: Vec<Interval<S>>,
+    /// For each coordinate, how much halving it should help.
+    pub(crate) blame: Vec<Lanes<S>>,
+    /// V over the box, and at its centre.
+    pub(crate) value: [Interval<S>; 2],
+    lagrangian: Model<S>,
+    scratch: Vec<[Lanes<S>; 4]>,
+}
+
+impl<S: Simd> Judge<S> {
+    pub(crate) fn new(simd: S, dimension: usize, levels: Levels) -> Self {
+        let (zero, no) = (Lanes::splat(simd, 0.0), Mask::splat(simd, false));
+        let point = Interval { low: zero, high: zero };
+        Self {
+            simd,
+            levels,
+            sides: vec![Side { middle: zero, radius: zero }; dimension],
+            hypotheses: Vec::new(),
+            supposed: 0,
+            path: zero,
+            choices: zero,
+            corners: zero,
+            empty: no,
+            off_sides: no,
+            open: no,
+            centre_counts: no,
+            centre_fails: no,
+            possible: vec![point; dimension],
+            doubtful: vec![point; dimension],
+            blame: vec![zero; dimension],
+            value: [point; 2],
+            lagrangian: Model::new(simd, dimension),
+            scratch: vec![[zero; 4]; dimension],
+        }
+    }
+
+    /// Forgets the last boxes.
+    #[simd]
+    pub(crate) fn reset(&mut self, simd: S) {
+        let (zero, no) = (Lanes::splat(simd, 0.0), Mask::splat(simd, false));
+        (self.supposed, self.corners, self.choices) = (0, zero, self.path);
+        (self.empty, self.off_sides, self.open, self.centre_counts, self.centre_fails) = (no, no, no, !no, no);
+        self.possible.fill(Interval { low: zero - 1.0, high: zero + 1.0 });
+        self.doubtful.fill(Interval { low: zero + 1.0, high: zero - 1.0 });
+        self.blame.fill(zero);
+        self.value = [Interval { low: zero + f64::NAN, high: zero + f64::NAN }; 2];
+    }
+
+    /// The boxes.
+    pub fn sides(&self) -> &[Side<S>] {
+        &self.sides
+    }
+
+    /// Whether the hypotheses have ruled out every box, so that goals need not be computed.
+    pub fn is_settled(&self) -> bool {
+        self.empty.all_true()
+    }
+
+    /// A bit for each box: whether it is empty, whether it is proved on the picked sides, and whether
+    /// its centre certainly meets the hypotheses and certainly fails a goal.
+    #[simd]
+    pub(crate) fn verdicts(&self, _: S) -> [u64; 3] {
+        let (proved, refuted) = (self.off_sides | !self.open, self.centre_counts & self.centre_fails);
+        [self.empty.to_bitmask(), proved.to_bitmask(), refuted.to_bitmask()]
+    }
+
+    /// The part of coordinate `i`'s [-1, 1] that is still to be proved.
+    pub(crate) fn remaining(&self, i: usize, lane: usize) -> [f64; 2] {
+        let (possible, doubtful) = (&self.possible[i], &self.doubtful[i]);
+        if self.corners[lane] > 0.0 {
+            // The goals were bounded on the picked sides only.
+            return [possible.low[lane], possible.high[lane]];
+        }
+        [possible.low[lane].max(doubtful.low[lane]), possible.high[lane].min(doubtful.high[lane])]
+    }
+
+    /// Supposes `low <= V <= high`, where there is such an end.
+    pub fn suppose_value(&mut self, value: &Model<S>, low: Option<f32>, high: f32) {
+        self.value = [value.range(), value.at_centre()];
+        self.suppose(value, 1.0, high.into());
+        if let Some(low) = low {
+            self.suppose(value, -1.0, low.into());
+        }
+    }
+
+    /// Supposes `sign * (model - level) <= 0`. Call it before any side is picked.
+    #[simd]
+    pub fn suppose(&mut self, model: &Model<S>, sign: f64, level: f64) {
+        let range = model.range();
+        let holds = if sign > 0.0 { range.high.simd_le(level) } else { range.low.simd_ge(level) };
+        if (holds | self.empty).all_true() {
+            return;
+        }
+        let zero = Lanes::splat(self.simd, 0.0);
+        let excess = self.add_hypothesis(model, zero + sign, level);
+        self.empty |= excess.simd_lt(0.0);
+        // The lagrangian is minus the hypothesis, so what it proves negative is ruled out.
+        for (possible, slope) in self.possible.iter_mut().zip(self.lagrangian.slopes()) {
+            *possible = possible.meet(not_negative(&self.lagrangian, *slope));
+        }
+    }
+
+    /// Stores `sign * (model - level)`, leaves its negation in `lagrangian`, and bounds that from above.
+    /// A sign of zero, or an unbounded model, gives a hypothesis that says nothing.
+    #[simd]
+    fn add_hypothesis(&mut self, model: &Model<S>, sign: Lanes<S>, level: f64) -> Lanes<S> {
+        let zero = Lanes::splat(self.simd, 0.0);
+        if self.supposed == self.hypotheses.len() {
+            self.hypotheses.push(self.lagrangian.clone());
+        }
+        let hypothesis = &mut self.hypotheses[self.supposed];
+        self.supposed += 1;
+        hypothesis.set_blend(model, model, [sign, zero]);
+        hypothesis.shift(sign * -level, zero);
+        let (unused, bounded) = (sign.simd_eq(0.0), hypothesis.is_bounded());
+        self.centre_counts &= unused | hypothesis.at_centre().high.simd_le(0.0);
+        if (unused | !bounded).any_true() {
+            hypothesis.set_range_where(unused | !bounded, Interval { low: zero - 1.0, high: zero - 1.0 });
+        }
+        self.lagrangian.set_blend(hypothesis, hypothesis, [zero - 1.0, zero]);
+        self.lagrangian.upper(self.simd, &mut self.scratch)
+    }
+
+    /// Picks a side of the corner `lead = 0` on the `straddling` boxes, and supposes it. Returns where
+    /// `lead >= 0` was picked, and where `lead <= 0`. The search comes back for every other choice.
+    #[simd]
+    pub fn pick_sides(&mut self, straddling: Mask<S>, lead: &Model<S>) -> (Mask<S>, Mask<S>) {
+        let (zero, one) = (Lanes::splat(self.simd, 0.0), Lanes::splat(self.simd, 1.0));
+        let picked = straddling & self.corners.simd_lt(MOST_CORNERS);
+        let later_choices = (self.choices * 0.5).floor();
+        let above = picked & self.choices.simd_gt(later_choices * 2.0);
+        let below = picked & !above;
+        self.choices = picked.select(later_choices, self.choices);
+        self.corners += picked.select(one, zero);
+        let excess = self.add_hypothesis(lead, above.select(-one, below.select(one, zero)), 0.0);
+        self.off_sides |= excess.simd_lt(0.0);
+        (above, below)
+    }
+
+    /// Has the same expressions, evaluated again on the same boxes, take the same sides.
+    pub fn repeat_sides(&mut self) {
+        (self.choices, self.corners) = (self.path, Lanes::splat(self.simd, 0.0));
+    }
+
+    /// Requires the expressions to be defined. Goals computed from them mean nothing elsewhere.
+    #[simd]
+    pub fn require_defined(&mut self, domain: Domain<S>) {
+        self.centre_fails |= domain.undefined;
+        self.centre_counts &= domain.defined | domain.undefined;
+        self.open |= !domain.defined;
+        self.off_sides &= domain.defined;
+        for doubtful in &mut self.doubtful {
+            let one = Lanes::splat(self.simd, 1.0);
+            *doubtful = doubtful.or(domain.defined, Interval { low: -one, high: one });
+        }
+    }
+
+    /// Requires `sign * (model - level) < 0`. `hints` may say how each coordinate adds to its remainder.
+    ///
+    /// Where each hypothesis H is at most zero, the goal is at most `goal - sum of m H` for any
+    /// multipliers `m >= 0`. These are fitted so that the slopes cancel.
+    #[simd]
+    pub fn require(&mut self, model: &Model<S>, sign: f64, level: f64, hints: &[Lanes<S>]) {
+        let range = model.range();
+        let holds = if sign > 0.0 { range.high.simd_lt(level) } else { range.low.simd_gt(level) };
+        let moot = self.empty | self.off_sides | (holds & model.is_bounded());
+        if moot.all_true() {
+            return;
+        }
+        let (zero, one) = (Lanes::splat(self.simd, 0.0), Lanes::splat(self.simd, 1.0));
+        let goal = &mut self.lagrangian;
+        goal.set_blend(model, model, [zero + sign, zero]);
+        goal.shift(zero - sign * level, zero);
+        self.centre_fails |= goal.at_centre().low.simd_ge(0.0);
+        let mut proved = moot | (goal.upper(self.simd, &mut self.scratch).simd_lt(0.0) & goal.is_bounded());
+        for hypothesis in &self.hypotheses[..self.supposed] {
+            let multiplier = best_multiplier(goal, hypothesis);
+            if (multiplier.simd_gt(0.0) & !proved).any_true() {
+                goal.add_scaled(hypothesis, -multiplier);
+                proved |= goal.upper(self.simd, &mut self.scratch).simd_lt(0.0) & goal.is_bounded();
+            }
+        }
+        if proved.all_true() {
+            return;
+        }
+        self.open |= !proved;
+        for (doubtful, slope) in self.doubtful.iter_mut().zip(goal.slopes()) {
+            let left = not_negative(goal, *slope).meet(Interval { low: -one, high: one });
+            *doubtful =
+                doubtful.or(proved, Interval { low: doubtful.low.min(left.low), high: doubtful.high.max(left.high) });
+        }
+        self.accuse(!proved, hints);
+    }
+
+    /// Requires `model >= 0`, given its range too. Only the range can show it where it may be zero.
+    #[simd]
+    pub fn require_nonnegative(&mut self, model: &Model<S>, range: Interval<S>, hints: &[Lanes<S>]) {
+        let (holds, open, centre_fails) = (range.low.simd_ge(0.0), self.open, self.centre_fails);
+        self.require(model, -1.0, 0.0, hints);
+        self.open &= open | !holds;
+        self.centre_fails &= centre_fails | !holds;
+    }
+
+    /// Whether some box may hold a point at which all of `coordinates` are within [-1, 1].
+    #[simd]
+    pub fn may_meet_unit_cube(&self, _: S, coordinates: &[Model<S>]) -> bool {
+        let mut meets = !self.empty;
+        for coordinate in coordinates {
+            meets &= coordinate.range().distance_from_zero().simd_le(1.0);
+        }
+        meets.any_true()
+    }
+
+    /// Shares the lagrangian's spread among the coordinates. This only guides the search.
+    #[simd]
+    fn accuse(&mut self, failed: Mask<S>, hints: &[Lanes<S>]) {
+        let (goal, zero) = (&self.lagrangian, Lanes::splat(self.simd, 0.0));
+        let (mut all_curvature, mut all_hints, mut rest) = (zero + TINY, zero + TINY, goal.curvatures());
+        self.scratch.fill([zero; 4]);
+        for i in 0..self.sides.len() {
+            let row;
+            (row, rest) = rest.split_at(self.sides.len() - i);
+            for (j, term) in row.iter().enumerate() {
+                self.scratch[i][0] += term.abs();
+                self.scratch[i + j][0] += term.abs();
+            }
+            all_curvature += self.scratch[i][0];
+        }
+        for hint in hints {
+            all_hints += *hint;
+        }
+        let knobs = crate::knobs();
+        let scale = 1.0 / (goal.linear + goal.swing + goal.remainder);
+        for (i, blame) in self.blame.iter_mut().enumerate() {
+            let curvature = self.scratch[i][0];
+            let hint = if hints.is_empty() { zero } else { hints[i] / all_hints };
+            let share = hint * knobs[0] + curvature / all_curvature * knobs[1];
+            let part = goal.remainder.mul_add(share, goal.slopes()[i].abs() * knobs[2] + curvature * knobs[3]);
+            *blame += failed.select(part * scale, zero);
+        }
+    }
+}
+
+/// A range of one coordinate, whose slope is given, outside which `model` is certainly negative.
+///
+/// At distance t from the end that the slope favours, the model is at most `high - |slope| t`.
+#[inline(always)]
+fn not_negative<S: Simd>(model: &Model<S>, slope: Lanes<S>) -> Interval<S> {
+    let one = Lanes::splat(slope.simd, 1.0);
+    let depth = model.range().high / slope.abs();
+    // The margin covers the rounding, and keeps what is left from being a sliver.
+    let end = 1.0 - depth.max(0.0).mul_add(1.0 + SLACK, 1.0 / 64.0);
+    let cuts = depth.simd_lt(2.0) & model.is_bounded();
+    Interval { low: (cuts & slope.simd_gt(0.0)).select(end, -one), high: (cuts & slope.simd_lt(0.0)).select(-end, one) }
+}
+
+/// The `m >= 0` that roughly minimises the bound on `goal - m * hypothesis`. The linear part of that
+/// bound is convex and piecewise linear in m, with a corner where one slope cancels.
+#[inline(always)]
+fn best_multiplier<S: Simd>(goal: &Model<S>, hypothesis: &Model<S>) -> Lanes<S> {
+    let price = hypothesis.remainder + hypothesis.swing - hypothesis.terms[0];
+    let (mut best, mut least) = (Lanes::splat(price.simd, 0.0), goal.linear);
+    for (g, h) in goal.slopes().iter().zip(hypothesis.slopes()) {
+        let multiplier = *g / *h;
+        let mut bound = multiplier * price;
+        for (g, h) in goal.slopes().iter().zip(hypothesis.slopes()) {
+            bound += multiplier.mul_add(-*h, *g).abs();
+        }
+        // A NaN fails both comparisons.
+        let better = multiplier.simd_gt(0.0) & bound.simd_lt(least);
+        (best, least) = (better.select(multiplier, best), better.select(bound, least));
+    }
+    best
+}

@@ -1,0 +1,189 @@
+//! The core lies in S, contracts, and keeps its trajectories.
+
+use super::{Problem, Proof, SquaredNorm, ranges, refuted};
+use crate::certificate::Claim;
+use crate::enclosure::chart::{Chart, Form, Forms};
+use crate::enclosure::flow::{Dynamics, Flow};
+use crate::enclosure::interval::Ball;
+use crate::enclosure::model::Model;
+use crate::enclosure::value::{Change, Value};
+use crate::enclosure::{Lanes, SLACK, TINY};
+use crate::judge::Judge;
+use crate::region::Ellipsoid;
+use crate::report::Obligation;
+use crate::search::{Search, Statement};
+use crate::system::System;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+impl Problem {
+    /// Each core holds a ball of radius epsilon, lies in S's interior, and [`contracts`].
+    pub(super) fn core<S: Simd>(&self, search: &mut Search<S>) -> Proof {
+        let Claim::Basin { epsilon, .. } = self.certificate.claim else { return Ok(()) };
+        for (core, rate) in self.cores() {
+            // The Frobenius norm bounds how far the factor stretches a vector.
+            let stretch = core.factor.iter().flatten().map(|entry| entry * entry).sum::<f64>().sqrt();
+            if stretch * f64::from(epsilon) > 1.0 - SLACK {
+                return Err(refuted(Obligation::Core, "epsilon is too large for the core"));
+            }
+            self.lies_in_s(search, &core)?;
+            contracts(search, &self.certificate.system, &core, rate, core.radius)?;
+        }
+        Ok(())
+    }
+
+    fn lies_in_s<S: Simd>(&self, search: &mut Search<S>, core: &Ellipsoid) -> Proof {
+        let (simd, chart) = (search.simd, &core.chart());
+        let excesses: &Vec<_> =
+            &chart.states.iter().enumerate().flat_map(|(i, x)| self.ranges.excesses(i, x)).collect();
+        search.prove(
+            Statement { obligation: Obligation::Core, denial: "the core reaches outside the set", chart },
+            || {
+                let (mut ball, mut v) =
+                    (UnitBall::new(simd, chart), Value::new(simd, &self.certificate.network, chart));
+                let mut excesses = Forms::new(simd, chart.dimension, excesses.clone());
+                move |judge: &mut Judge<S>| {
+                    ball.suppose(judge);
+                    v.enclose(judge.sides());
+                    judge.require(&v.value, 1.0, judge.levels.c_max.into(), &v.blame);
+                    for excess in excesses.over(judge.sides()) {
+                        judge.require(excess, 1.0, 0.0, &[]);
+                    }
+                }
+            },
+        )
+    }
+}
+
+/// In the ellipsoid's norm, the motion contracts it at `rate`, and at its centre is under `rate * reach`.
+///
+/// Then at any distance `r >= reach` from the centre, within the ellipsoid, that distance falls: its
+/// rate is under `rate * (reach - r)`, or its next value under `(1 - rate) r + rate * reach`.
+pub(crate) fn contracts<S: Simd>(
+    search: &mut Search<S>,
+    system: &System,
+    ellipsoid: &Ellipsoid,
+    rate: f64,
+    reach: f64,
+) -> Proof {
+    let (simd, period, n) = (search.simd, ranges(system)?.period, system.states.len());
+    let in_norm = |vector: &[Model<S>], result: &mut [Model<S>]| {
+        for (row, component) in ellipsoid.factor.iter().zip(result) {
+            component.set_combination(simd, 0.0, row, vector);
+        }
+    };
+
+    let (dynamics, chart) = (&Dynamics::new(system, period), &ellipsoid.centre_chart());
+    let denial = "the core's centre is too far from an equilibrium";
+    search.prove(Statement { obligation: Obligation::Core, denial, chart }, || {
+        let (mut flow, mut size) = (Flow::new(simd, dynamics, chart, &[]), SquaredNorm::new(simd, chart.dimension));
+        let mut motion = vec![Model::new(simd, chart.dimension); n];
+        move |judge: &mut Judge<S>| {
+            flow.enclose(judge);
+            in_norm(&flow.motion, &mut motion);
+            judge.require(size.of(&motion), 1.0, (rate * reach).powi(2) * (1.0 - SLACK), &[]);
+        }
+    })?;
+
+    let (dynamics, chart) = (&Dynamics::with_tangent(system, period), &ellipsoid.chart());
+    search.prove(Statement { obligation: Obligation::Core, denial: "the core does not contract there", chart }, || {
+        let (d, mut ball) = (chart.dimension, UnitBall::new(simd, chart));
+        let mut flow = Flow::new(simd, dynamics, chart, &ellipsoid.axis(0, d));
+        let axes: Vec<_> = (0..n).map(|j| ellipsoid.axis(j, d)).collect();
+        // The Jacobian of the motion in the ellipsoid's coordinates, by columns.
+        let mut jacobian = vec![vec![Model::new(simd, d); n]; n];
+        let (mut growth, mut scratch) = (jacobian.clone(), Model::new(simd, d));
+        move |judge: &mut Judge<S>| {
+            ball.suppose(judge);
+            for (axis, column) in axes.iter().zip(&mut jacobian) {
+                judge.repeat_sides();
+                flow.set_tangents(axis);
+                flow.enclose(judge);
+                in_norm(&flow.motion[n..], column);
+            }
+            set_growth(&mut scratch, &mut growth, &jacobian, dynamics.change(), rate);
+            require_negative_definite(&mut scratch, &mut growth, judge);
+        }
+    })
+}
+
+/// The lower triangle of `B + B' + 2k I`, which is negative definite when a velocity with Jacobian B
+/// contracts at rate k. For a step `B'B` is added: then `|I + B|^2 < 1 - 2k < (1 - k)^2`.
+#[simd]
+fn set_growth<S: Simd>(
+    scratch: &mut Model<S>,
+    growth: &mut [Vec<Model<S>>],
+    columns: &[Vec<Model<S>>],
+    kind: Change,
+    rate: f64,
+) {
+    let zero = Lanes::splat(scratch.remainder.simd, 0.0);
+    for (i, row) in growth.iter_mut().enumerate() {
+        for (j, entry) in row[..=i].iter_mut().enumerate() {
+            entry.set_blend(&columns[i][j], &columns[j][i], [zero + 1.0; 2]);
+            for (a, b) in columns[i].iter().zip(&columns[j]).filter(|_| kind == Change::Step) {
+                scratch.set_product(a, b);
+                entry.add(scratch, 1.0);
+            }
+        }
+        row[i].shift(zero + 2.0 * rate, zero);
+    }
+}
+
+/// Requires a symmetric matrix, given by its lower triangle, to be negative definite.
+///
+/// Subtracting any multiple of one row from another, and the same for the columns, keeps that
+/// property. This clears the off-diagonal entries at the box's centre; what is left of them is
+/// bounded by `2 |v_i v_j| <= t v_i^2 + v_j^2 / t`, for any t > 0.
+#[simd]
+fn require_negative_definite<S: Simd>(scratch: &mut Model<S>, matrix: &mut [Vec<Model<S>>], judge: &mut Judge<S>) {
+    let (n, zero) = (matrix.len(), Lanes::splat(scratch.remainder.simd, 0.0));
+    let mut add = |matrix: &mut [Vec<Model<S>>], (i, j): (usize, usize), (k, l): (usize, usize), weight| {
+        scratch.set(&matrix[k.max(l)][k.min(l)]);
+        matrix[i.max(j)][i.min(j)].add_scaled(scratch, weight);
+    };
+    for pivot in 0..n {
+        for i in pivot + 1..n {
+            let diagonal = matrix[pivot][pivot].terms[0];
+            let weight = diagonal.simd_lt(-TINY).select(-matrix[i][pivot].terms[0] / diagonal, zero);
+            // The diagonal entry changes twice: with the row, and with the column after that.
+            add(matrix, (i, i), (i, pivot), weight);
+            for j in (0..n).filter(|&j| j != i) {
+                add(matrix, (i, j), (pivot, j), weight);
+            }
+            add(matrix, (i, i), (i, pivot), weight);
+        }
+    }
+    for i in 0..n {
+        scratch.set(&matrix[i][i]);
+        for j in (0..n).filter(|&j| j != i) {
+            let [own, other] = [i, j].map(|k| matrix[k][k].terms[0].abs() + TINY);
+            let entry = &matrix[i.max(j)][i.min(j)];
+            // `size` carries any NaN that `magnitude` drops.
+            let bound = entry.size().mul_add(SLACK, entry.range().magnitude());
+            scratch.shift(zero, bound * (own / other).sqrt());
+        }
+        judge.require(scratch, 1.0, 0.0, &[]);
+    }
+}
+
+/// The hypothesis that a point of an ellipsoid's chart is in the ellipsoid.
+struct UnitBall<S: Simd> {
+    coordinates: Forms<S>,
+    norm: SquaredNorm<S>,
+}
+
+impl<S: Simd> UnitBall<S> {
+    fn new(simd: S, chart: &Chart) -> Self {
+        let axes =
+            (0..chart.states.len()).map(|i| Form::spanning(chart.dimension, i, Ball { middle: 0.0, radius: 1.0 }));
+        Self {
+            coordinates: Forms::new(simd, chart.dimension, axes.collect()),
+            norm: SquaredNorm::new(simd, chart.dimension),
+        }
+    }
+
+    fn suppose(&mut self, judge: &mut Judge<S>) {
+        judge.suppose(self.norm.of(self.coordinates.over(judge.sides())), 1.0, 1.0);
+    }
+}
