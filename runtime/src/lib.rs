@@ -2,10 +2,15 @@
 #![no_std]
 
 mod certificate;
+mod dynamics;
 pub mod format;
+mod network;
+mod slope;
+mod tanh;
+mod validate;
+mod verdict;
 
-pub use certificate::Certificate;
+pub use certificate::{Certificate, Kind};
 pub use format::LoadError;
-
-/// Bounds |runtime tanh - exact tanh| over every f32 input.
-pub const TANH_ERROR: f32 = 5e-7;
+pub use tanh::{TANH_ERROR, tanh};
+pub use verdict::Verdict;
