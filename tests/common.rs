@@ -1,6 +1,8 @@
 //! What the end-to-end tests share.
 #![allow(dead_code)]
 
+use roacert_verifier::certificate::{Certificate, Claim, Core};
+use roacert_verifier::network::{Head, Network};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -82,3 +84,38 @@ impl Folder {
         Run::of(roacert().current_dir(self.0.path()).args(arguments))
     }
 }
+
+/// A well-formed but unproved certificate for the system file `text`, with `V = |x|^2` and `c_max = 1`:
+/// a trap if there is a `c_min`, else a basin about the origin.
+pub fn unit_ball(text: &str, c_min: Option<f32>) -> Certificate {
+    let system = roacert::SystemFile::parse(text).unwrap().system;
+    let (n, ranged) = (system.states.len(), system.ranged.len());
+    let diagonal = |value| (0..n).map(|i| (0..n).map(|j| if i == j { value } else { 0.0 }).collect()).collect();
+    let origin = vec![0.0; n];
+    let core = Core { rate: 0.1, centre: origin.clone(), shifts: vec![origin.clone(); ranged], factor: diagonal(8.0) };
+    let basin = Claim::Basin { epsilon: 0.125, parts: vec![1; ranged], cores: vec![core] };
+    Certificate {
+        method: "quadratic".into(),
+        network: Network {
+            centre: origin.clone(),
+            scale: vec![1.0; n],
+            layers: Vec::new(),
+            head: Head::Squares,
+            offsets: Vec::new(),
+            output_weights: Vec::new(),
+            factor: diagonal(1.0),
+        },
+        inner_ranges: system.state_ranges().iter().map(|range| range.map(|end| end as f32)).collect(),
+        c_max: 1.0,
+        ceiling: 1000.0,
+        error_bound: 1.0 / 1024.0,
+        claim: c_min.map_or(basin, |c_min| Claim::Trap { c_min, witness: origin }),
+        system,
+    }
+}
+
+/// A linear focus, on which `dV/dt = -2V` for the V of [`unit_ball`].
+pub const FOCUS: &str = r#"name = "focus"
+states = [{ name = "theta", range = [-2, 2], unit = "rad" }, { name = "omega", range = [-2, 2], unit = "rad/s" }]
+dynamics = { theta = "-theta - omega", omega = "theta - omega" }
+"#;

@@ -2,4 +2,9 @@
 
 mod common;
 
+mod check;
 mod example;
+mod inspect;
+mod state_log;
+mod system_file;
+mod system_file_errors;

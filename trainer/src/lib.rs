@@ -4,6 +4,7 @@ pub mod device;
 mod examples;
 mod files;
 mod names;
+pub mod state_log;
 pub mod system_file;
 
 pub use examples::EXAMPLES;

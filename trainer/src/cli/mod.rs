@@ -1,6 +1,8 @@
 //! The command line: one module for each subcommand, each with its `Arguments` and its `run`.
 
+mod check;
 mod example;
+mod inspect;
 mod outcome;
 
 use clap::{Parser, Subcommand};
@@ -23,6 +25,10 @@ struct Cli {
 enum Command {
     /// List the built-in systems, or print one to start from
     Example(example::Arguments),
+    /// Tell whether states are inside a certificate's set, exactly as the device would
+    Check(check::Arguments),
+    /// Show what a certificate holds, without proving it
+    Inspect(inspect::Arguments),
 }
 
 fn run(cli: Cli) -> Outcome {
@@ -32,6 +38,8 @@ fn run(cli: Cli) -> Outcome {
     }
     match cli.command {
         Command::Example(arguments) => example::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Inspect(arguments) => inspect::run(arguments),
     }
 }
 

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 
 /// The exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(dead_code)]
 pub enum Status {
     /// Done, proved, or every state inside.
     Yes = 0,

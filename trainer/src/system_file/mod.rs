@@ -12,7 +12,7 @@ mod tokens;
 
 pub use compare::differences;
 pub use error::SystemFileError;
-pub use print::expression_text;
+pub use print::{expression_text, expression_text_by_signals};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use error::Fault;

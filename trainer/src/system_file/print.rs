@@ -19,7 +19,16 @@ enum Binding {
 /// The node `id` in the system file's notation, with numbers for constants and with signals written
 /// out, except that a held value reads `held(NAME)`. A text of over 240 characters is cut, and ends in `...`.
 pub fn expression_text(system: &System, id: Id) -> String {
-    let mut printer = Printer { system, text: String::new() };
+    text(system, id, false)
+}
+
+/// Like [`expression_text`], but a part that is one of the system's signals goes by that name.
+pub fn expression_text_by_signals(system: &System, id: Id) -> String {
+    text(system, id, true)
+}
+
+fn text(system: &System, id: Id, by_signals: bool) -> String {
+    let mut printer = Printer { system, named_below: if by_signals { id } else { 0 }, text: String::new() };
     printer.write(id, Binding::Sum);
     if let Some((end, _)) = printer.text.char_indices().nth(MAX_CHARACTERS) {
         printer.text.replace_range(end.., "...");
@@ -29,6 +38,8 @@ pub fn expression_text(system: &System, id: Id) -> String {
 
 struct Printer<'a> {
     system: &'a System,
+    /// Nodes before this one go by a signal's name if they have one.
+    named_below: Id,
     text: String,
 }
 
@@ -39,6 +50,12 @@ impl Printer<'_> {
             return;
         }
         let node = self.system.graph.node(id);
+        if id < self.named_below
+            && matches!(node, Node::Unary(..) | Node::Binary(..))
+            && let Some(signal) = self.system.signals.iter().find(|signal| signal.node == id)
+        {
+            return self.text += &signal.name;
+        }
         if binding(node) < needed {
             return self.call("", &[id]);
         }

@@ -1,0 +1,148 @@
+//! Each fault in a system file gets its cause, its mend and its place.
+
+use roacert::SystemFile;
+
+const GOOD: &str = r#"name = "pendulum"
+states = [
+  { name = "theta", range = [-3, 3] },
+  { name = "omega", range = [-8, 8] },
+]
+[parameters]
+gain = 2
+[signals]
+torque = "-gain*theta"
+[dynamics]
+theta = "omega"
+omega = "sin(theta) + torque"
+"#;
+
+/// Replaces `old` by `new`, in which `§` marks where the error must point.
+#[track_caller]
+fn refused(old: &str, new: &str, cause: &str) {
+    assert!(GOOD.contains(old), "{old}");
+    let marked = GOOD.replacen(old, new, 1);
+    let error = SystemFile::parse(&marked.replace('§', "")).map(drop).expect_err(new);
+    assert!(error.message.contains(cause), "{cause:?} is not in {error}");
+    if let Some((before, _)) = marked.split_once('§') {
+        let line = before.rsplit('\n').next().unwrap();
+        assert_eq!(error.position, Some((1 + before.matches('\n').count(), 1 + line.chars().count())), "{error}");
+    }
+}
+
+#[test]
+fn a_message_shows_the_line() {
+    let error = SystemFile::parse(&GOOD.replace("+ torque", "+ torqeu")).unwrap_err();
+    let expected = r#"line 12, column 23: unknown name `torqeu`; did you mean `torque`?
+   12 | omega = "sin(theta) + torqeu"
+      |                       ^^^^^^"#;
+    assert_eq!(error.to_string(), expected);
+}
+
+#[test]
+fn faults_of_structure() {
+    refused("[parameters]", "[§paramters]", "did you mean `parameters`?");
+    refused("range = [-3", "§rnage = [-3", "did you mean `range`?");
+    refused("name = \"pendulum\"\n", "§", "needs the key `name`");
+    refused("\"theta\", range = [-3, 3]", "§\"theta\"", "needs a `range`");
+    refused("8] },", "8] },\n  { name = §\"z\", range = [0, 1] },", "`z` has no derivative");
+    refused("theta = \"omega\"", "§thetta = \"omega\"", "did you mean `theta`?");
+    refused("-gain*theta\"", "§a\"\na = \"1 + torque\"", "circular definition: a -> torque -> a");
+    refused("gain = 2", "gain = \"2*§gain\"", "circular definition: gain -> gain");
+    refused("gain = 2", "gain = 2\n§theta = 1", "defined twice");
+    refused("gain = 2", "gain = 2\n§gain = 3", "defined once");
+    refused("gain = 2", "§pi = 3.14", "built in");
+    refused("gain = 2", "§gain = \"omega\"", "move it to [signals]");
+    refused("gain = 2", "gain = §[1, 2]", "{ range = [low, high] }");
+    refused("gain = 2", "gain = { range = [1, 2], §nominal = 1.5 }", "unknown key `nominal`");
+    refused("gain = 2", "gain = 2\n§constraints = [\"theta >= 0\"]", "before the first [table]");
+    refused("name = \"theta\"", "name = §\"theta dot\"", "can't be a name");
+}
+
+#[test]
+fn faults_of_numbers() {
+    refused("[-3, 3]", "§[3, -3]", "is empty");
+    refused("[-3, 3]", "§[-3,5, 3,5]", "decimals are written with a point");
+    refused("[-3, 3]", "§[-1e39, 3]", "too wide");
+    refused("[-3, 3]", "§[1, 1.00000001]", "too narrow");
+    refused("[-3, 3]", "[§-inf, 3]", "must be finite");
+    refused("[-3, 3]", "[-3, \"§omega\"]", "must be a constant");
+    refused("[-3, 3]", "[-3, 3], equilibrium = §4", "outside its range");
+    refused("gain = 2", "gain = \"§1/0\"", "no finite value");
+    refused("gain = 2", "gain = §1e999", "1e300");
+    refused("gain = 2", "gain = §true", "not this boolean");
+    refused("gain = 2", "gain = pi/3", "put an expression in quotes");
+    refused("gain = 2", "gain = 2,5", "write a number like `0.5`");
+    refused("gain = 2", "gain = −2", "a plain `-`");
+    refused("gain = 2", "μ = 2", "in quotes");
+    refused("gain = 2", "gain =\u{a0}2", "no-break spaces");
+    refused("\"pendulum\"", "“pendulum”", "curly quotes");
+}
+
+#[test]
+fn faults_of_expressions() {
+    let cases = [
+        ("2§theta", "`2*x`"),
+        ("gain §theta", "`2*x`"),
+        ("§gain(theta + 1)", "`gain*(...)`"),
+        ("§sin theta", "needs brackets"),
+        ("§sin^2 * theta", "needs brackets"),
+        ("theta§²", "`x^2`"),
+        ("0§,5*theta", "with a point"),
+        ("theta§[0]", "not by an index"),
+        ("§|theta|", "abs(x)"),
+        ("theta§;", "remove it"),
+        ("§np.sign(theta)", "must be continuous"),
+        ("§Sin(theta)", "did you mean `sin`?"),
+        ("§e^theta", "exp(x)"),
+        ("sin(§t)", "can't depend on time"),
+        ("§min(1, 2, theta)", "takes 2 arguments, not 3"),
+        ("§clamp(theta, 1, -1)", "wrong order"),
+        ("§(theta", "never closed"),
+        ("theta§)", "closes nothing"),
+        ("theta +§", "ends where"),
+        ("theta §>= 1", "belongs in `constraints`"),
+    ];
+    for (expression, cause) in cases {
+        refused("-gain*theta", expression, cause);
+    }
+    refused("states", "constraints = [\"theta §> 1\"]\nstates", "`>=` or `<=`");
+    refused("states", "constraints = [\"§theta - 1\"]\nstates", "compares two expressions");
+}
+
+#[test]
+fn faults_of_sampling() {
+    let cases = [
+        ("period = §0\nheld = ['torque']", "positive"),
+        ("period = 1\nheld = [§'torq']", "did you mean `torque`?"),
+        ("period = 1\nheld = ['torque', §'torque']", "held twice"),
+        ("period = 1\nheld = ['torque']\ndelay = §2", "0 or 1"),
+        ("period = 1\nheld = [§'torque']\ndelay = 1", "needs a `range`"),
+        ("period = 1\nheld = [{ name = §'torque', equilibrium = 1 }]", "without a delay"),
+        ("period = 1", "nothing is sampled"),
+        ("period = 1\n[updates]\n§theta = 0", "has a derivative already"),
+    ];
+    for (table, cause) in cases {
+        refused("[signals]", &format!("[sampling]\n{table}\n[signals]"), cause);
+    }
+    refused("[dynamics]\ntheta = \"omega\"", "[updates]\n§theta = 0\n[dynamics]", "needs a [sampling] table");
+}
+
+#[test]
+fn limits_are_refused() {
+    let repeated = |count: usize, line: fn(usize) -> String| (0..count).map(line).collect::<String>();
+    let states = repeated(15, |i| format!("{{ name = 'x{i}', range = [0, 1] }},"));
+    refused("states = [", &format!("states = [{states}"), "at most 16 states");
+    refused("gain = 2", &repeated(7, |i| format!("p{i}.range = [0, 1]\n")), "at most 6 ranged parameters");
+    refused("gain = 2", &repeated(600, |i| format!("p{i} = 'p{}'\n", i + 1)), "at most 512 parameters and signals");
+    for opening in ["(", "-", "sin(", "2^"] {
+        refused("-gain*theta", &(opening.repeat(100_000) + "1"), "nested at most 100 deep");
+    }
+    for terms in [1100, 100_000] {
+        refused("-gain*theta", &("theta+".repeat(terms) + "1"), "at most 1024 distinct");
+    }
+    refused("-gain*theta", "theta§^9^9", "between -1024 and 1024");
+    refused("gain = 2", &format!("gain = 0.{}", "7".repeat(101)), "100 significant digits");
+    refused("gain = 2", &format!("gain = {}", "[".repeat(100_000)), "not valid TOML");
+    refused("pendulum", &"n".repeat(201), "at most 200 bytes");
+    refused("gain = 2", &"#".repeat(1 << 20), "at most 1 MiB");
+}

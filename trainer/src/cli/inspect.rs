@@ -1,0 +1,190 @@
+//! `roacert inspect`
+
+use super::{Outcome, Status, print};
+use roacert::CertificateFile;
+use roacert::system_file::expression_text_by_signals;
+use roacert_verifier::certificate::{Certificate, Claim};
+use roacert_verifier::network::{Head, Network};
+use roacert_verifier::system::{Motion, System};
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The certificate
+    #[arg(value_name = "FILE.cert")]
+    certificate: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: Arguments) -> Outcome {
+    let summary = Summary::of(&CertificateFile::read(&arguments.certificate)?);
+    print(if arguments.json { serde_json::to_string_pretty(&summary)? + "\n" } else { summary.to_string() })?;
+    Ok(Status::Yes)
+}
+
+/// What a certificate says of itself. Its fields are the keys of the JSON.
+#[derive(Serialize)]
+struct Summary {
+    name: String,
+    claim: &'static str,
+    method: String,
+    c_max: f64,
+    c_min: Option<f64>,
+    epsilon: Option<f64>,
+    error_bound: f64,
+    period: Option<f64>,
+    delay: Option<u8>,
+    states: Vec<StateSummary>,
+    parameters: BTreeMap<String, f64>,
+    ranged_parameters: BTreeMap<String, [f64; 2]>,
+    signals: BTreeMap<String, String>,
+    constraints: Vec<String>,
+    network: Shape,
+    fingerprint: String,
+    format_version: u16,
+    bytes: usize,
+}
+
+#[derive(Serialize)]
+struct StateSummary {
+    name: String,
+    unit: String,
+    range: [f64; 2],
+    /// A basin's: the centre of its cores.
+    equilibrium: Option<f32>,
+    derivative: Option<String>,
+    update: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Shape {
+    layers: Vec<usize>,
+    outputs: usize,
+    head: &'static str,
+    quadratic_term: bool,
+}
+
+impl Summary {
+    fn of(file: &CertificateFile) -> Self {
+        let Certificate { system, method, network, c_max, error_bound, claim, .. } = &file.certificate;
+        let text = |node| expression_text_by_signals(system, node);
+        let (c_min, epsilon) = match *claim {
+            Claim::Basin { epsilon, .. } => (None, Some(epsilon.into())),
+            Claim::Trap { c_min, .. } => (Some(c_min.into()), None),
+        };
+        Self {
+            name: system.name.clone(),
+            claim: if c_min.is_some() { "trap" } else { "basin" },
+            method: method.clone(),
+            c_max: (*c_max).into(),
+            c_min,
+            epsilon,
+            error_bound: (*error_bound).into(),
+            period: system.period(),
+            delay: system.sampling.as_ref().map(|sampling| sampling.delay),
+            states: states(system, claim),
+            parameters: system.constants.iter().map(|c| (c.name.clone(), system.graph.approximate(c.node))).collect(),
+            ranged_parameters: system.ranged.iter().map(|r| r.name.clone()).zip(system.parameter_ranges()).collect(),
+            signals: system.signals.iter().map(|signal| (signal.name.clone(), text(signal.node))).collect(),
+            constraints: system.constraints.iter().map(|constraint| text(constraint.fresh) + " >= 0").collect(),
+            network: Shape::of(network),
+            fingerprint: format!("0x{:016x}", file.runtime().fingerprint()),
+            format_version: roacert_runtime::format::VERSION,
+            bytes: file.bytes.len(),
+        }
+    }
+}
+
+fn states(system: &System, claim: &Claim) -> Vec<StateSummary> {
+    let equilibrium = |i: usize| match claim {
+        Claim::Basin { cores, .. } => Some(cores.iter().map(|core| core.centre[i]).sum::<f32>() / cores.len() as f32),
+        Claim::Trap { .. } => None,
+    };
+    let states = system.states.iter().zip(system.state_ranges()).enumerate();
+    let summaries = states.map(|(i, (state, range))| {
+        let (derivative, update) = match state.motion {
+            Motion::Rate(node) => (Some(expression_text_by_signals(system, node)), None),
+            Motion::Update(node) => (None, Some(expression_text_by_signals(system, node))),
+        };
+        let (name, unit) = (state.name.clone(), state.unit.clone());
+        StateSummary { name, unit, range, equilibrium: equilibrium(i), derivative, update }
+    });
+    summaries.collect()
+}
+
+impl Shape {
+    fn of(network: &Network) -> Self {
+        Self {
+            layers: network.layers.iter().map(Vec::len).collect(),
+            outputs: network.offsets.len(),
+            head: if network.head == Head::Squares { "squares" } else { "linear" },
+            quadratic_term: !network.factor.is_empty(),
+        }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.layers.is_empty() {
+            return write!(f, "quadratic");
+        }
+        let widths: Vec<_> = self.layers.iter().map(usize::to_string).collect();
+        let head = if self.head == "squares" { format!("{} squared", self.outputs) } else { "1 linear".into() };
+        let plural = if self.outputs == 1 { "" } else { "s" };
+        let quadratic = if self.quadratic_term { ", a quadratic term" } else { "" };
+        write!(f, "{} tanh neurons, {head} output{plural}{quadratic}", widths.join(" + "))
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut rows = |title: &str, lines: Vec<String>| {
+            lines.iter().enumerate().try_for_each(|(index, line)| {
+                // A certificate's text could hold a terminal's escape codes.
+                writeln!(f, "{:13}{}", if index == 0 { title } else { "" }, line.replace(char::is_control, " "))
+            })
+        };
+        let number = |value: f64| format!("{:?}", value as f32).trim_end_matches(".0").to_owned();
+        let range = |[low, high]: [f64; 2]| format!("[{}, {}]", number(low), number(high));
+        let fate = match self.c_min {
+            None => "converge to the equilibrium",
+            Some(_) => "enter V <= c_min for good",
+        };
+        let controller = match (self.period, self.delay) {
+            (Some(period), Some(1)) => format!("digital, period {} s, delay 1 tick", number(period)),
+            (Some(period), _) => format!("digital, period {} s, no delay", number(period)),
+            (None, _) => "continuous-time".into(),
+        };
+        let state = |state: &StateSummary| {
+            let unit = if state.unit.is_empty() { String::new() } else { format!(" {}", state.unit) };
+            let rest = state.equilibrium.map(|value| format!(", equilibrium {}", number(value.into())));
+            format!("{} in {}{unit}{}", state.name, range(state.range), rest.unwrap_or_default())
+        };
+        let motion = |StateSummary { name, derivative, update, .. }: &StateSummary| match derivative {
+            Some(derivative) => format!("d{name}/dt = {derivative}"),
+            None => format!("next {name} = {}", update.as_deref().unwrap_or_default()),
+        };
+        let constants = self.parameters.iter().map(|(name, &value)| format!("{name} = {}", number(value)));
+        let ranged = self.ranged_parameters.iter().map(|(name, &ends)| format!("{name} in {}", range(ends)));
+        rows("system", vec![self.name.clone()])?;
+        rows("claim", vec![format!("{}: trajectories from V <= c_max stay there and {fate}", self.claim)])?;
+        rows("controller", vec![controller])?;
+        rows("c_max", vec![number(self.c_max)])?;
+        rows("c_min", self.c_min.into_iter().map(number).collect())?;
+        rows("epsilon", self.epsilon.into_iter().map(number).collect())?;
+        rows("error bound", vec![number(self.error_bound)])?;
+        rows("states", self.states.iter().map(state).collect())?;
+        rows("parameters", constants.chain(ranged).collect())?;
+        rows("signals", self.signals.iter().map(|(name, text)| format!("{name} = {text}")).collect())?;
+        rows("dynamics", self.states.iter().map(motion).collect())?;
+        rows("constraints", self.constraints.clone())?;
+        rows("V", vec![format!("{} (method {})", self.network, self.method)])?;
+        rows("fingerprint", vec![self.fingerprint.clone()])?;
+        rows("size", vec![format!("{} bytes, format version {}", self.bytes, self.format_version)])
+    }
+}
