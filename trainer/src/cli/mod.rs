@@ -1,7 +1,10 @@
 //! The command line: one module for each subcommand, each with its `Arguments` and its `run`.
 
 mod check;
+mod certify;
 mod example;
+mod progress;
+mod verify;
 mod inspect;
 mod outcome;
 
@@ -25,6 +28,10 @@ struct Cli {
 enum Command {
     /// List the built-in systems, or print one to start from
     Example(example::Arguments),
+    /// Learn a Lyapunov function, prove a set for it, and write the certificate
+    Certify(certify::Arguments),
+    /// Prove a certificate again, from its bytes alone
+    Verify(verify::Arguments),
     /// Tell whether states are inside a certificate's set, exactly as the device would
     Check(check::Arguments),
     /// Show what a certificate holds, without proving it
@@ -37,6 +44,8 @@ fn run(cli: Cli) -> Outcome {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
     match cli.command {
+        Command::Certify(arguments) => certify::run(arguments),
+        Command::Verify(arguments) => verify::run(arguments),
         Command::Example(arguments) => example::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),

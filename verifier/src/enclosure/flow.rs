@@ -117,7 +117,7 @@ fn holds(system: &System) -> Vec<Id> {
 
 /// Roughly the largest spectral radius of the plant's absolute Jacobian, along a diagonal of the
 /// ranges. It only sizes the substeps: no proof depends on it.
-fn fastest_rate(system: &System) -> f64 {
+pub fn fastest_rate(system: &System) -> f64 {
     let (mut graph, holds, n) = (system.graph.clone(), holds(system), system.states.len());
     let one = graph.integer(1);
     let moving: Vec<_> = (0..n).filter(|&i| matches!(system.states[i].motion, Motion::Rate(_))).collect();

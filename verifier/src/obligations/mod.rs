@@ -42,6 +42,7 @@ impl Problem {
 
     /// Every obligation. Those that a retreat of the levels could undo come after those that retreat.
     pub fn prove<S: Simd>(&self, search: &mut Search<S>) -> Proof {
+        self.device(search)?;
         self.defined(search)?;
         self.faces(search)?;
         self.constraints(search)?;
@@ -49,8 +50,7 @@ impl Problem {
         self.settled(search)?;
         search.retreat = None;
         self.core(search)?;
-        self.witness(search)?;
-        self.device(search)
+        self.witness(search)
     }
 
     /// The ranges or one of their faces, for `parameters`.

@@ -1,0 +1,28 @@
+//! Proved bounds on each state in a trap's inner set.
+
+use crate::simulate::Plant;
+use roacert_verifier::certificate::{Certificate, Claim};
+use roacert_verifier::{Budget, Outcome, verify_bound};
+
+/// For a trap, a range of each state that holds all of `V <= c_min`: where every trajectory ends up.
+pub fn final_bounds(certificate: &Certificate, plant: &Plant, budget: Budget) -> Option<Vec<[f64; 2]>> {
+    let Claim::Trap { witness, .. } = &certificate.claim else { return None };
+    let budget = Budget { boxes: 2_000_000, ..budget };
+    let bound = |state: usize, sign: f64, end: f64| {
+        // Each counterexample is in the inner set, so the bound has to move past it.
+        let start = f64::from(witness[state]);
+        let mut bound = start + 1e-3 * (end - start);
+        while sign * (end - bound) > 0.0 && !budget.is_out_of_time() {
+            match verify_bound(certificate, state, sign, bound, &budget).outcome {
+                Outcome::Proved => return bound,
+                Outcome::Refuted(failure) | Outcome::Undecided(failure) => {
+                    let reached = failure.point.map_or(2.0 * bound - start, |point| point.state[state]);
+                    bound = sign * f64::max(sign * bound, sign * reached);
+                    bound += sign * (0.05 * (bound - start).abs()).min(0.005 * (plant.ranges[state][1] - plant.ranges[state][0])).max(1e-6 * (end - start).abs());
+                }
+            }
+        }
+        end
+    };
+    Some(plant.ranges.iter().enumerate().map(|(i, &[low, high])| [bound(i, -1.0, low), bound(i, 1.0, high)]).collect())
+}

@@ -1,0 +1,117 @@
+//! What a network learns from: the plant in learning coordinates, and a pool of simulated states.
+
+use super::batch::{Batch, Role};
+use super::shape::Frame;
+use crate::simulate::{Plant, Survey};
+use nalgebra::{DMatrix, DVector};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use roacert_verifier::enclosure::value::Change;
+
+/// Tells whether V need not fall at a point.
+pub type Exemption<'a> = &'a (dyn Fn(&[f64]) -> bool + Sync);
+
+/// A plant, seen in the coordinates in which its basin is round.
+pub struct Ground<'a> {
+    /// The closed loop.
+    pub plant: &'a Plant,
+    /// Simulated states.
+    pub survey: &'a Survey,
+    /// The learning coordinates.
+    pub frame: Frame,
+    /// Turns a vector in those back into states.
+    pub unframe: DMatrix<f64>,
+    /// The loop's own rate, per second.
+    rate: f64,
+    exempt: Exemption<'a>,
+}
+
+impl<'a> Ground<'a> {
+    /// `rate` is how fast the loop settles, per second.
+    pub fn new(plant: &'a Plant, survey: &'a Survey, origin: &[f64], rate: f64, exempt: Exemption<'a>) -> Self {
+        let (n, halves) = (plant.states(), DVector::from(plant.half_ranges()));
+        let origin = DVector::from_column_slice(origin).cast::<f32>().cast::<f64>();
+        let offsets = survey.basin().map(|state| (DVector::from_column_slice(state) - &origin).component_div(&halves));
+        let (mut moment, mut count) = (DMatrix::identity(n, n) * 1e-10, 1.0);
+        for offset in offsets {
+            moment.ger(1.0, &offset, &offset, 1.0);
+            count += 1.0;
+        }
+        // The basin's states get a deviation of one half in every direction.
+        let spread = (moment * (4.0 / count)).cholesky().map_or(DMatrix::identity(n, n), |root| root.l());
+        let unframe = DMatrix::from_diagonal(&halves) * spread;
+        let transform = unframe.clone().try_inverse().unwrap_or(DMatrix::identity(n, n));
+        Self { plant, survey, frame: Frame { origin, transform }, unframe, rate, exempt }
+    }
+
+    /// What the samples' motions are.
+    pub fn change(&self) -> Change {
+        if self.plant.period.is_some() { Change::Step } else { Change::Rate }
+    }
+
+    /// The points as samples. `cast` completes the role of each, given its index.
+    pub fn batch(&self, points: &[f64], cast: impl Fn(usize, Role) -> Role) -> Batch {
+        let (n, motions) = (self.plant.states(), self.plant.motions(points));
+        // A velocity is stored per unit of the loop's own time; a step has to stay as it is.
+        let (stretch, gain) = self.plant.period.map_or((1.0 / self.rate, 1.0), |period| (1.0, 1.0 / (period * self.rate)));
+        let (mut batch, mut sample) = (Batch::new(n), vec![0.0; 2 * n]);
+        let soft = super::knob("SOFT", 0.1);
+        for (index, (point, motion)) in points.chunks(self.plant.width()).zip(motions.values.chunks(n)).enumerate() {
+            let safe = motions.safe[index];
+            let bias = if !safe { Role::FORBIDDEN } else if (self.exempt)(point) { Role::EXEMPT } else { 0.0 };
+            sample.fill(0.0);
+            for (j, column) in self.frame.transform.as_slice().chunks(n).enumerate() {
+                let (offset, moved) = (point[j] - self.frame.origin[j], if bias == 0.0 { motion[j] * stretch } else { 0.0 });
+                for (i, entry) in column.iter().enumerate() {
+                    sample[i] += entry * offset;
+                    sample[n + i] += entry * moved;
+                }
+            }
+            let [distance, speed] = [&sample[..n], &sample[n..]].map(|part| part.iter().map(|x| x * x).sum::<f64>());
+            let softness = (1.0 + soft * gain * (speed / (distance + 1e-12)).sqrt()).sqrt().recip() as f32;
+            let role = Role { gain: gain as f32, softness, bias, ..Role::default() };
+            batch.push(sample.iter().map(|&x| x as f32), cast(index, role));
+        }
+        batch
+    }
+
+    /// The survey as samples, each at a random corner of the parameters, with targets for the first fit.
+    pub fn pool(&self, random: &mut impl RngExt) -> (Vec<f64>, Batch) {
+        let survey = self.survey;
+        let mut costs: Vec<_> = survey.costs.iter().flatten().copied().collect();
+        costs.sort_by(f64::total_cmp);
+        let typical = costs.get(costs.len() * 9 / 10).copied().unwrap_or(1.0);
+        let points = self.with_parameters(&survey.states, random);
+        let weight = 1.0 / costs.len().max(1) as f32;
+        let batch = self.batch(&points, |index, role| match survey.costs[index] {
+            Some(cost) => Role { vigilance: weight, share: weight, target: (super::knob("TA", 1.3) * cost / typical).tanh() as f32, ..role },
+            None => Role { vigilance: weight, bias: Role::FORBIDDEN, gain: 0.0, ..role },
+        });
+        (points, batch)
+    }
+
+    /// Points made of `states`, each at a random corner of the parameters.
+    pub fn with_parameters(&self, states: &[f64], random: &mut impl RngExt) -> Vec<f64> {
+        let mut points = Vec::new();
+        for state in states.chunks(self.plant.states()) {
+            points.extend(state);
+            points.extend(self.plant.parameters.iter().map(|range| range[usize::from(random.random::<bool>())]));
+        }
+        points
+    }
+
+    /// Moves a point by a random step of about `length` in the learning coordinates, within the ranges.
+    pub fn nudge(&self, point: &mut [f64], length: f64, random: &mut impl RngExt) {
+        let n = self.plant.states();
+        for column in self.unframe.as_slice().chunks(n) {
+            let step = length * random.sample::<f64, _>(StandardNormal);
+            point.iter_mut().zip(column).for_each(|(x, entry)| *x += entry * step);
+        }
+        for (value, [low, high]) in point[n..].iter_mut().zip(&self.plant.parameters) {
+            *value += 2.0 * (high - low) * length * random.sample::<f64, _>(StandardNormal);
+        }
+        for (value, [low, high]) in point.iter_mut().zip(self.plant.ranges.iter().chain(&self.plant.parameters)) {
+            *value = value.clamp(*low, *high);
+        }
+    }
+}

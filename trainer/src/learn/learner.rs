@@ -1,0 +1,221 @@
+//! Rounds of learning: draw a batch where the loss is alive, minimise, and hunt for what is still wrong.
+
+use super::batch::{Batch, Loss, Role};
+use super::bfgs::Bfgs;
+use super::candidate::Candidate;
+use super::effort::Effort;
+use super::ground::Ground;
+use super::hunt::hunt;
+use super::kernel::Kernel;
+use super::knob;
+use super::objective::Objective;
+use crate::device::Device;
+use nalgebra::DVector;
+use rand::RngExt;
+use rand_pcg::Pcg64Mcg;
+use roacert_verifier::network::Network;
+
+/// The level of a trap's inner set while it is learned, when S has level 1. It stays well above the device's error.
+pub const INNER_LEVEL: f32 = 0.01;
+
+/// A network in training.
+pub struct Learner<'a> {
+    ground: &'a Ground<'a>,
+    effort: &'a Effort,
+    candidate: Candidate,
+    fused: bool,
+    random: Pcg64Mcg,
+    /// The surveyed points, and the same as samples.
+    pool: (Vec<f64>, Batch),
+    /// Points at or near violations.
+    hard: Vec<f64>,
+    /// The optimiser, with the parameters. Putting back an earlier one undoes the rounds since.
+    pub optimiser: Bfgs,
+    /// The coverage to give up for a network that is e times smoother.
+    pub thrift: f64,
+}
+
+/// How a round left the network, going by samples.
+pub struct Standing {
+    /// The network; none if it is not finite.
+    pub network: Option<Network>,
+    /// The lowest V at which a violation was found.
+    pub level: f32,
+    /// The share of the basin below that.
+    pub coverage: f64,
+}
+
+impl<'a> Learner<'a> {
+    /// Starts from `parameters`, or else from random ones.
+    pub fn new(
+        ground: &'a Ground<'a>,
+        effort: &'a Effort,
+        candidate: Candidate,
+        device: Device,
+        parameters: Option<DVector<f64>>,
+        mut random: Pcg64Mcg,
+    ) -> Self {
+        let optimiser = Bfgs::new(parameters.unwrap_or_else(|| candidate.random(&mut random)));
+        let (pool, fused) = (ground.pool(&mut random), device == Device::Cpu);
+        let thrift = knob("THRIFT", if ground.plant.width() <= 2 { 1e-3 } else { 1e-2 });
+        Self { ground, effort, candidate, fused, random, pool, hard: Vec::new(), optimiser, thrift }
+    }
+
+    /// The loss when learning is `progress` of the way through: its smoothing sharpens as it goes.
+    fn loss(&self, progress: f64) -> Loss {
+        let sharpened = |from: f64, to: f64| (from * (to / from).powf(progress)) as f32;
+        let planar = self.ground.plant.width() <= 2;
+        Loss {
+            fit: 0.0,
+            reward: 1.0,
+            blur: sharpened(knob("BLUR0", 0.1), knob("BLUR1", if planar { 0.01 } else { 0.03 })),
+            penalty: sharpened(knob("PEN0", 1.0), knob("PEN1", 3.0)),
+            onset: sharpened(knob("ON0", 0.1), knob("ON1", if planar { 0.005 } else { 0.02 })),
+            margins: [knob("M0", 0.0) as f32, knob("M1", 0.3) as f32],
+            inner: (!self.candidate.anchored).then_some(INNER_LEVEL),
+        }
+    }
+
+    /// Fits V to what simulation says of the cost to settle, so that the rounds start from its shape.
+    pub fn fit(&mut self, stop: impl Fn() -> bool) {
+        let loss = Loss { fit: 1.0, reward: 0.0, penalty: knob("FITPEN", 0.01) as f32, ..self.loss(0.0) };
+        let chance = self.effort.batch as f32 / self.pool.1.len() as f32;
+        let mut batch = self.draw(&vec![chance; self.pool.1.len()]);
+        self.add_near(&mut batch, 0.0);
+        self.minimise(&batch, &loss, knob("FITTHRIFT", 0.02) * self.thrift, (knob("FITEVALS", 3.0) * self.effort.evaluations as f64) as usize, stop);
+        self.optimiser = Bfgs::new(self.optimiser.position.clone());
+    }
+
+    /// One round, `progress` of the way through.
+    pub fn round(&mut self, progress: f64, stop: impl Fn() -> bool) -> Standing {
+        let loss = self.loss(progress);
+        let pieces = knob("PIECES", 1.0) as usize;
+        let mut standing = None;
+        for _ in 0..pieces {
+            let mut batch = self.draw(&self.chances(&loss));
+            self.add_near(&mut batch, knob("INTRUDE", 0.3) as f32);
+            let vigilance = (knob("HARDW", 0.1) / self.effort.hard as f64) as f32;
+            let hard = self.ground.batch(&self.hard, |_, role| Role { vigilance, ..role });
+            (0..hard.len()).map(|index| hard.get(index)).for_each(|(sample, role)| batch.push(sample, role));
+            self.minimise(&batch, &loss, self.thrift, self.effort.evaluations / pieces, &stop);
+            standing = Some(self.examine(progress));
+        }
+        standing.unwrap()
+    }
+
+    /// Hunts for violations, and keeps the hardest samples for the next round.
+    pub fn examine(&mut self, progress: f64) -> Standing {
+        let (loss, weights, width) = (self.loss(progress), self.candidate.weights(&self.optimiser.position), self.ground.plant.width());
+        let (seed, starts) = (self.random.random(), self.starts(&loss, &weights));
+        let finds = hunt(self.ground, self.kernel(&weights), &loss, starts, self.effort.climb, seed);
+
+        // Old samples stay while they are near to failing, so that what was mended stays mended.
+        let older = self.hardest(&self.hard, self.effort.hard.saturating_sub(finds.points.len() / width), &loss, &weights);
+        self.hard = [older, finds.points].concat();
+        let values = self.kernel(&weights).values(&self.pool.1);
+        let covered = values.iter().enumerate().filter(|(_, [value, _])| *value < finds.level);
+        Standing {
+            coverage: covered.map(|(index, _)| f64::from(self.pool.1.get(index).1.share)).sum(),
+            network: self.candidate.shape.network(&weights, &self.ground.frame, &self.ground.plant.half_ranges()),
+            level: finds.level,
+        }
+    }
+
+    /// Adds the verifier's counterexamples to the hard samples.
+    pub fn heed(&mut self, points: impl IntoIterator<Item = f64>) {
+        self.hard.extend(points);
+    }
+
+    fn kernel<'k>(&'k self, weights: &'k [f32]) -> Kernel<'k> {
+        Kernel { shape: &self.candidate.shape, weights, change: self.ground.change() }
+    }
+
+    fn minimise(&mut self, batch: &Batch, loss: &Loss, thrift: f64, evaluations: usize, stop: impl Fn() -> bool) {
+        let candidate = &self.candidate;
+        let objective = Objective::new(&candidate.shape, batch, self.ground.change(), (!self.fused).then_some(&candidate.device));
+        self.optimiser.minimise(evaluations, |parameters| candidate.evaluate(parameters, &objective, loss, thrift), stop);
+    }
+
+    /// The chance of each pool sample to be drawn: high near the rim or near a violation.
+    fn chances(&self, loss: &Loss) -> Vec<f32> {
+        let weights = self.candidate.weights(&self.optimiser.position);
+        let (wide, base) = (knob("WIDE", 3.0) as f32, knob("BASE", 0.03) as f32);
+        let nearness = |gap: f32, width: f32| 1.0 / (1.0 + (gap / (wide * width)).powi(2));
+        let interest = |(index, &[value, change]): (usize, &[f32; 2])| {
+            let role = self.pool.1.get(index).1;
+            let at_rim = if role.share > 0.0 { nearness(value - 1.0, loss.blur) } else { 0.0 };
+            base + at_rim.max(nearness(loss.violation(value, change, role).min(0.0), 2.0 * loss.onset))
+        };
+        let interests: Vec<_> = self.kernel(&weights).values(&self.pool.1).iter().enumerate().map(interest).collect();
+        let scale = self.effort.batch as f32 / interests.iter().sum::<f32>();
+        interests.iter().map(|interest| interest * scale).collect()
+    }
+
+    /// Draws pool samples, weighted so that their loss estimates the whole pool's.
+    fn draw(&mut self, chances: &[f32]) -> Batch {
+        let mut batch = Batch::new(self.ground.plant.states());
+        for (index, &chance) in chances.iter().enumerate() {
+            if self.random.random::<f32>() < chance {
+                let ((sample, role), weight) = (self.pool.1.get(index), 1.0 / chance.min(1.0));
+                batch.push(sample, Role { vigilance: role.vigilance * weight, share: role.share * weight, ..role });
+            }
+        }
+        batch
+    }
+
+    /// Points at every scale of distance from where trajectories settle, which uniform samples miss.
+    fn near(&mut self, count: usize) -> Vec<f64> {
+        let centres = &self.ground.survey.attractor;
+        let states: Vec<_> = (0..count).flat_map(|_| centres[self.random.random_range(0..centres.len())].clone()).collect();
+        let mut points = self.ground.with_parameters(&states, &mut self.random);
+        for point in points.chunks_mut(self.ground.plant.width()) {
+            let length = 0.4 * 0.01f64.powf(self.random.random());
+            self.ground.nudge(point, length, &mut self.random);
+        }
+        points
+    }
+
+    /// Adds such points. In a trap, `intrusion` is the price of all of them lying in the inner set.
+    fn add_near(&mut self, batch: &mut Batch, intrusion: f32) {
+        let count = self.effort.batch / if self.candidate.anchored { 10 } else { 3 };
+        let (points, weight) = (self.near(count), 1.0 / count as f32);
+        let near = self.ground.batch(&points, |_, role| Role { vigilance: knob("NEARW", 0.1) as f32 * weight, intrusion: intrusion * weight, ..role });
+        (0..near.len()).map(|index| near.get(index)).for_each(|(sample, role)| batch.push(sample, role));
+    }
+
+    /// Where to start climbing: the most suspect of fresh points of several kinds, some at random, and old finds.
+    fn starts(&mut self, loss: &Loss, weights: &[f32]) -> Vec<f64> {
+        let (plant, count) = (self.ground.plant, (self.effort.hard as f64 * knob("FRESH", 0.3)) as usize / 8);
+        let (n, width) = (plant.states(), plant.width());
+        let mut resample = |points: &[f64], count: usize, length: f64| -> Vec<f64> {
+            let mut drawn = Vec::new();
+            for _ in 0..if points.is_empty() { 0 } else { count } {
+                let mut point = points[self.random.random_range(0..points.len() / width) * width..][..width].to_vec();
+                self.ground.nudge(&mut point, length, &mut self.random);
+                drawn.extend(point);
+            }
+            drawn
+        };
+        let (inside, mut on_faces) = (resample(&self.pool.0, 24 * count, 0.03), resample(&self.pool.0, 16 * count, 0.03));
+        let (unsorted, old) = (resample(&self.pool.0, count, 0.03), resample(&self.hard, 2 * count, 0.01));
+        for point in on_faces.chunks_mut(width) {
+            let face = self.random.random_range(0..2 * n);
+            point[face / 2] = plant.ranges[face / 2][face % 2];
+        }
+        let anywhere = plant.uniform_states(4 * count, &mut self.random);
+        let (anywhere, near) = (self.ground.with_parameters(&anywhere, &mut self.random), self.near(4 * count));
+        let suspects = [([inside, anywhere].concat(), 3 * count), (on_faces, 3 * count / 2), (near, count / 2)];
+        let suspects = suspects.map(|(points, count)| self.hardest(&points, count, loss, weights));
+        [suspects.concat(), unsorted, old].concat()
+    }
+
+    /// The `count` of `points` with the largest violation.
+    fn hardest(&self, points: &[f64], count: usize, loss: &Loss, weights: &[f32]) -> Vec<f64> {
+        let batch = self.ground.batch(points, |_, role| role);
+        let violation = |(index, [value, change]): (usize, [f32; 2])| loss.violation(value, change, batch.get(index).1);
+        let violations = self.kernel(weights).values(&batch).into_iter().enumerate().map(violation);
+        let mut ranked: Vec<_> = violations.zip(points.chunks(self.ground.plant.width())).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        ranked.iter().take(count).flat_map(|(_, point)| *point).copied().collect()
+    }
+}
