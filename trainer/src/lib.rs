@@ -6,8 +6,8 @@ mod examples;
 mod files;
 pub mod learn;
 mod names;
-pub mod state_log;
 pub mod simulate;
+pub mod state_log;
 pub mod system_file;
 
 pub use certify::{Certified, Method, Options, certify};

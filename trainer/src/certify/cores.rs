@@ -45,7 +45,9 @@ impl Cores {
         counts.into_iter().find_map(|count| {
             let piece = |index: usize| {
                 let span = |(j, [low, high]): (usize, &[f64; 2])| {
-                    [0, 1].map(|end| low + (high - low) * (index / count.pow(j as u32) % count + end) as f64 / count as f64)
+                    [0, 1].map(|end| {
+                        low + (high - low) * (index / count.pow(j as u32) % count + end) as f64 / count as f64
+                    })
                 };
                 Piece::find(system, plant, nominal, metric, plant.parameters.iter().enumerate().map(span).collect())
             };
@@ -69,7 +71,8 @@ impl Cores {
         let piece = self.pieces.iter().find(serves).unwrap_or(&self.pieces[self.pieces.len() - 1]);
         let offset = |j: usize| {
             let shifted = piece.shifts.iter().zip(parameters).zip(&piece.spans);
-            let shift: f64 = shifted.map(|((shift, value), [low, high])| shift[j] * (2.0 * value - low - high) / (high - low)).sum();
+            let shift: f64 =
+                shifted.map(|((shift, value), [low, high])| shift[j] * (2.0 * value - low - high) / (high - low)).sum();
             state[j] - piece.centre[j] - shift
         };
         // From the short rows up, since most points are far outside.
@@ -93,11 +96,20 @@ impl Cores {
 }
 
 impl Piece {
-    fn find(system: &System, plant: &Plant, nominal: &Equilibrium, metric: Option<&DMatrix<f64>>, spans: Vec<[f64; 2]>) -> Option<Self> {
+    fn find(
+        system: &System,
+        plant: &Plant,
+        nominal: &Equilibrium,
+        metric: Option<&DMatrix<f64>>,
+        spans: Vec<[f64; 2]>,
+    ) -> Option<Self> {
         let (n, p) = (plant.states(), spans.len());
-        let at = |t: &[f64]| -> Vec<f64> { spans.iter().zip(t).map(|([low, high], t)| 0.5 * (low + high + t * (high - low))).collect() };
+        let at = |t: &[f64]| -> Vec<f64> {
+            spans.iter().zip(t).map(|([low, high], t)| 0.5 * (low + high + t * (high - low))).collect()
+        };
         let settle = |t: &[f64]| plant.equilibrium(&nominal.state, &at(t)).ok().filter(|found| found.decay > 0.0);
-        let corners: Vec<Vec<f64>> = (0..1 << p).map(|bits| (0..p).map(|j| [-1.0, 1.0][bits >> j & 1]).collect()).collect();
+        let corners: Vec<Vec<f64>> =
+            (0..1 << p).map(|bits| (0..p).map(|j| [-1.0, 1.0][bits >> j & 1]).collect()).collect();
         let (middle, ends) = (settle(&vec![0.0; p])?, corners.iter().map(|t| settle(t)).collect::<Option<Vec<_>>>()?);
 
         let mean = |weight: &dyn Fn(&[f64]) -> f64| {
@@ -113,7 +125,14 @@ impl Piece {
         };
         let residuals = corners.iter().chain([&vec![0.0; p]]).map(residual).collect();
         let rate = ends.iter().map(|end| end.decay).fold(middle.decay, f64::min) * plant.period.unwrap_or(1.0);
-        let blank = Self { spans: spans.clone(), centre, shifts, factor: DMatrix::zeros(n, n), residuals, least_rate: 1e-3 * rate };
+        let blank = Self {
+            spans: spans.clone(),
+            centre,
+            shifts,
+            factor: DMatrix::zeros(n, n),
+            residuals,
+            least_rate: 1e-3 * rate,
+        };
 
         // Asking the metric to prove more of the true decay makes it longer and thinner; try a few.
         let metrics = [0.0, 0.5, 0.85].into_iter().filter_map(|haste| {
@@ -143,9 +162,11 @@ impl Piece {
             let drift: f64 = self.shifts.iter().map(|shift| shift[i].abs()).sum();
             ((high - self.centre[i]).min(self.centre[i] - low) - drift) / axes.row(i).norm()
         };
-        piece.factor /= Some(0.7 * plant.ranges.iter().enumerate().map(room).fold(f64::MAX, f64::min)).filter(|room| *room > 0.0)?;
+        piece.factor /= Some(0.7 * plant.ranges.iter().enumerate().map(room).fold(f64::MAX, f64::min))
+            .filter(|room| *room > 0.0)?;
 
-        let (budget, parts) = (Budget { boxes: BOXES << self.spans.len(), ..Budget::default() }, vec![1; self.spans.len()]);
+        let (budget, parts) =
+            (Budget { boxes: BOXES << self.spans.len(), ..Budget::default() }, vec![1; self.spans.len()]);
         let parameters: Vec<_> = self.spans.iter().map(|[low, high]| 0.5 * (low + high)).collect();
         let holds = |share: f64| {
             let rim: Vec<_> = piece.rim(1.2 * share, 64).iter().flatten().copied().collect();
@@ -194,5 +215,8 @@ impl Piece {
 /// A node for `value`, to 15 digits.
 fn decimal(graph: &mut roacert_verifier::graph::Graph, value: f64) -> roacert_verifier::graph::Id {
     let exponent = (value.abs().max(1e-200).log10().floor() as i16) - 14;
-    graph.push(roacert_verifier::graph::Node::Decimal { digits: (value / 10f64.powi(exponent.into())).round() as i64, exponent })
+    graph.push(roacert_verifier::graph::Node::Decimal {
+        digits: (value / 10f64.powi(exponent.into())).round() as i64,
+        exponent,
+    })
 }

@@ -34,11 +34,20 @@ pub fn describe_point(system: &System, values: &[f64]) -> String {
 /// A number to five digits.
 pub fn short(value: f64) -> String {
     let rounded: f64 = format!("{value:.4e}").parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) { format!("{}", rounded + 0.0) } else { format!("{rounded:e}") }
+    if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) {
+        format!("{}", rounded + 0.0)
+    } else {
+        format!("{rounded:e}")
+    }
 }
 
 /// The equilibrium near `guess` for these parameters, if it is exponentially stable and allowed.
-pub fn stable_equilibrium(system: &System, plant: &Plant, guess: &[f64], parameters: &[f64]) -> Result<Equilibrium, CertifyError> {
+pub fn stable_equilibrium(
+    system: &System,
+    plant: &Plant,
+    guess: &[f64],
+    parameters: &[f64],
+) -> Result<Equilibrium, CertifyError> {
     let place = |state: &[f64]| describe_point(system, &[state, parameters].concat());
     let found = plant.equilibrium(guess, parameters).map_err(|lost| {
         CertifyError::NotCertifiable(format!(
@@ -67,7 +76,9 @@ pub fn stable_equilibrium(system: &System, plant: &Plant, guess: &[f64], paramet
                 None => write!(message, ". No shorter period makes the linearised loop stable"),
             };
         }
-        return Err(CertifyError::NotCertifiable(message + ". If the loop settles on a cycle or near this point, use --trap"));
+        return Err(CertifyError::NotCertifiable(
+            message + ". If the loop settles on a cycle or near this point, use --trap",
+        ));
     }
     let inside = found.state.iter().zip(&plant.ranges).all(|(x, [low, high])| low < x && x < high);
     if !(inside && plant.motions(&[&found.state, parameters].concat()).safe[0]) {

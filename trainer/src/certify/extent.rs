@@ -18,7 +18,10 @@ pub fn final_bounds(certificate: &Certificate, plant: &Plant, budget: Budget) ->
                 Outcome::Refuted(failure) | Outcome::Undecided(failure) => {
                     let reached = failure.point.map_or(2.0 * bound - start, |point| point.state[state]);
                     bound = sign * f64::max(sign * bound, sign * reached);
-                    bound += sign * (0.05 * (bound - start).abs()).min(0.005 * (plant.ranges[state][1] - plant.ranges[state][0])).max(1e-6 * (end - start).abs());
+                    bound += sign
+                        * (0.05 * (bound - start).abs())
+                            .min(0.005 * (plant.ranges[state][1] - plant.ranges[state][0]))
+                            .max(1e-6 * (end - start).abs());
                 }
             }
         }

@@ -131,15 +131,28 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     let mut effort = Effort::new(plant, options.trap);
 
     monitor.show(Stage::Simulating);
-    let Setting { aim, goals, nominal } = if options.trap { trap_setting(file, plant, monitor, &mut random)? } else { basin_setting(file, plant)? };
+    let Setting { aim, goals, nominal } =
+        if options.trap { trap_setting(file, plant, monitor, &mut random)? } else { basin_setting(file, plant)? };
     let count = if options.method == Method::Default { effort.survey } else { effort.survey / 4 };
     let survey = &Survey::new(plant, &goals, count, &mut random, || monitor.is_stopped() || monitor.time_used() > 0.1);
     let (method, counterexamples) = (options.method.name(), Vec::new());
-    let mut prover = Prover { system, plant, survey, inner_ranges, method, aim: aim.clone(), monitor, best: None, counterexamples, failure: None };
+    let mut prover = Prover {
+        system,
+        plant,
+        survey,
+        inner_ranges,
+        method,
+        aim: aim.clone(),
+        monitor,
+        best: None,
+        counterexamples,
+        failure: None,
+    };
 
     if let Some(nominal) = &nominal {
         let (n, boxes) = (plant.states(), (0.2 * effort.boxes).max(1e5).min(monitor.boxes_in(0.15, 0, plant)));
-        let balanced = plant.lyapunov(&nominal.jacobian, &DMatrix::identity(n, n)).filter(|_| options.method == Method::Default);
+        let balanced =
+            plant.lyapunov(&nominal.jacobian, &DMatrix::identity(n, n)).filter(|_| options.method == Method::Default);
         for p in quadratic::classical(plant, nominal).iter().chain(&balanced) {
             quadratic::prove(&mut prover, nominal, p, boxes);
         }
@@ -149,16 +162,25 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     if options.method == Method::Default && !monitor.is_stopped() {
         let exempt = |point: &[f64]| matches!(&aim, Aim::Basin(cores) if cores.contain(point, if cores.moving { 0.9 } else { 0.2 }));
         let middle: Vec<_> = plant.ranges.iter().map(|[low, high]| 0.5 * (low + high)).collect();
-        let lone_attractor = Some(&survey.attractor[0]).filter(|first| survey.attractor.iter().all(|other| plant.distance(first, other) < 0.2));
+        let lone_attractor = Some(&survey.attractor[0])
+            .filter(|first| survey.attractor.iter().all(|other| plant.distance(first, other) < 0.2));
         let origin = nominal.as_ref().map(|nominal| &nominal.state).or(lone_attractor).unwrap_or(&middle);
-        let rate = nominal.as_ref().map_or_else(|| crate::learn::knob("TRATE", 10.0) / goals[0].1.horizon, |nominal| nominal.decay);
+        let rate = nominal
+            .as_ref()
+            .map_or_else(|| crate::learn::knob("TRATE", 10.0) / goals[0].1.horizon, |nominal| nominal.decay);
         let ground = Ground::new(plant, survey, origin, rate, &exempt);
         let earlier = options.from.and_then(|old| Candidate::parameters_of(&old.network, old.c_max, &ground.frame));
-        let (shape, parameters) = earlier.map_or((effort.shape.clone(), None), |(shape, parameters)| (shape, Some(parameters)));
+        let (shape, parameters) =
+            earlier.map_or((effort.shape.clone(), None), |(shape, parameters)| (shape, Some(parameters)));
         effort.shape = shape.clone();
         let candidate = Candidate { shape, anchored: !options.trap, device: options.device.burn()?.autodiff() };
         let warm = parameters.is_some();
-        neural::learn(&mut prover, &mut Learner::new(&ground, &effort, candidate, options.device, parameters, random), &effort, warm);
+        neural::learn(
+            &mut prover,
+            &mut Learner::new(&ground, &effort, candidate, options.device, parameters, random),
+            &effort,
+            warm,
+        );
     }
 
     let Some(best) = prover.best.take() else {
@@ -166,7 +188,15 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     };
     let (coverage, cut_short) = (prover.coverage(best.volume), monitor.is_stopped() || monitor.time_used() > 0.65);
     let final_bounds = extent::final_bounds(&best.certificate, plant, monitor.budget());
-    Ok(Certified { final_bounds, certificate: best.certificate, volume: best.volume, coverage, limit: best.limit, boxes: best.boxes as u64, cut_short })
+    Ok(Certified {
+        final_bounds,
+        certificate: best.certificate,
+        volume: best.volume,
+        coverage,
+        limit: best.limit,
+        boxes: best.boxes as u64,
+        cut_short,
+    })
 }
 
 /// What a run sets out from.
@@ -178,7 +208,8 @@ struct Setting {
     nominal: Option<Equilibrium>,
 }
 
-const MOVES_TOO_FAR: &str = "the ranged parameters may move the equilibrium too far for any core. Narrow them, or use --trap";
+const MOVES_TOO_FAR: &str =
+    "the ranged parameters may move the equilibrium too far for any core. Narrow them, or use --trap";
 
 fn basin_setting(file: &SystemFile, plant: &Plant) -> Result<Setting, CertifyError> {
     let nominal = stable_equilibrium(&file.system, plant, &file.guess, &plant.middle_parameters())?;
@@ -200,13 +231,22 @@ fn basin_setting(file: &SystemFile, plant: &Plant) -> Result<Setting, CertifyErr
     Ok(Setting { aim: Aim::Basin(cores), goals, nominal: Some(nominal) })
 }
 
-fn trap_setting(file: &SystemFile, plant: &Plant, monitor: &Monitor, random: &mut Pcg64Mcg) -> Result<Setting, CertifyError> {
+fn trap_setting(
+    file: &SystemFile,
+    plant: &Plant,
+    monitor: &Monitor,
+    random: &mut Pcg64Mcg,
+) -> Result<Setting, CertifyError> {
     let goal = |corner: Vec<f64>| {
         let goal = plant.attractor(&file.guess, &corner, random, || monitor.is_stopped() || monitor.time_used() > 0.05);
         let reason = "nothing traps: every simulated trajectory leaves the ranges or breaks a constraint";
         goal.map(|goal| (corner, goal)).ok_or(CertifyError::NotCertifiable(reason.into()))
     };
-    Ok(Setting { aim: Aim::Trap, goals: plant.corners().into_iter().map(goal).collect::<Result<_, _>>()?, nominal: None })
+    Ok(Setting {
+        aim: Aim::Trap,
+        goals: plant.corners().into_iter().map(goal).collect::<Result<_, _>>()?,
+        nominal: None,
+    })
 }
 
 /// Refuses what can't be honoured, and returns the runtime's ranges.
@@ -217,7 +257,9 @@ fn check_request(file: &SystemFile, options: &Options) -> Result<Vec<[f32; 2]>, 
         return refuse("--trap and --from work only with the default method");
     }
     if let Some(old) = options.from {
-        let names = |system: &roacert_verifier::system::System| system.states.iter().map(|state| state.name.clone()).collect::<Vec<_>>();
+        let names = |system: &roacert_verifier::system::System| {
+            system.states.iter().map(|state| state.name.clone()).collect::<Vec<_>>()
+        };
         if names(&old.system) != names(&file.system) {
             return refuse(&format!("the earlier certificate has other states: {}", names(&old.system).join(", ")));
         }

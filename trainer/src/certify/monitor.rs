@@ -56,6 +56,8 @@ impl<'a> Monitor<'a> {
     pub fn boxes_in(&self, share: f64, weights: usize, plant: &Plant) -> f64 {
         let terms = ((plant.width() + 1) * (plant.width() + 2) / 2 + 10) as f64;
         let seconds_per_box = 1.5e-10 * (weights + 200) as f64 * terms * if plant.period.is_some() { 3.0 } else { 1.0 };
-        self.options.time.map_or(f64::MAX, |time| share * time.as_secs_f64() * rayon::current_num_threads() as f64 / seconds_per_box)
+        self.options
+            .time
+            .map_or(f64::MAX, |time| share * time.as_secs_f64() * rayon::current_num_threads() as f64 / seconds_per_box)
     }
 }

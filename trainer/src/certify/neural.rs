@@ -32,7 +32,8 @@ pub fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, warm: 
         let mut coverage = standing.coverage;
         let mut estimate = 0.0;
         let levels = [standing.level.min(1.5) * (1.0 + effort.retreat as f32), 0.3];
-        let promising = coverage > 0.97 * prover.coverage(waiting.last().map_or(prover.worth(), |offer| offer.worth.max(prover.worth())));
+        let promising = coverage
+            > 0.97 * prover.coverage(waiting.last().map_or(prover.worth(), |offer| offer.worth.max(prover.worth())));
         if let Some(network) = standing.network.as_ref().filter(|_| promising) {
             let offer = prover.assess(network, levels, effort.retreat);
             coverage = offer.as_ref().map_or(0.0, |offer| prover.coverage(offer.volume));
@@ -54,7 +55,14 @@ pub fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, warm: 
         }
         learner.heed(prover.counterexamples.drain(..));
         if knob("DEBUG", 0.0) > 0.0 {
-            eprintln!("{:6.2}s round {round} level {:.4} sampled {:.4} assessed {coverage:.4} boxes {estimate:.2e} thrift {:.4} best {:.4}", monitor.started.elapsed().as_secs_f64(), standing.level, standing.coverage, learner.thrift, prover.coverage(prover.worth()));
+            eprintln!(
+                "{:6.2}s round {round} level {:.4} sampled {:.4} assessed {coverage:.4} boxes {estimate:.2e} thrift {:.4} best {:.4}",
+                monitor.started.elapsed().as_secs_f64(),
+                standing.level,
+                standing.coverage,
+                learner.thrift,
+                prover.coverage(prover.worth())
+            );
         }
 
         // A round can dig a spurious minimum into V, which no penalty fills in again.
@@ -73,9 +81,14 @@ pub fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, warm: 
 
     for offer in waiting.into_iter().rev().take(3) {
         let levels = [offer.certificate.c_max, 0.0];
-        let offer = if offer.boxes <= 1.3 * boxes { Some(offer) } else {
+        let offer = if offer.boxes <= 1.3 * boxes {
+            Some(offer)
+        } else {
             let cut = prover.afford(&offer.certificate.network, levels, effort.retreat, 1.3 * boxes);
-            cut.map(|mut offer| { offer.limit = Limit::ProofCost; offer })
+            cut.map(|mut offer| {
+                offer.limit = Limit::ProofCost;
+                offer
+            })
         };
         if offer.filter(|offer| offer.worth > prover.worth()).is_some_and(|offer| prover.prove(offer, 4.0 * boxes)) {
             break;

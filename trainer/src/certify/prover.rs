@@ -104,7 +104,8 @@ impl Prover<'_> {
                 // Samples missed V's peak. This obligation comes first, so little is lost.
                 Outcome::Refuted(Failure { obligation: Obligation::Device, point: Some(peak), .. }) => {
                     let certificate = &mut offer.certificate;
-                    certificate.ceiling = (1.5 * value(&certificate.network, &peak.state)).max(1.5 * certificate.ceiling);
+                    certificate.ceiling =
+                        (1.5 * value(&certificate.network, &peak.state)).max(1.5 * certificate.ceiling);
                     let bound = error_bound(&certificate.network, &certificate.inner_ranges, certificate.ceiling);
                     certificate.error_bound = bound.unwrap_or(f32::NAN);
                 }
@@ -112,7 +113,16 @@ impl Prover<'_> {
             }
         };
         self.note(&mut offer, &report.setbacks);
-        if crate::learn::knob("DEBUG", 0.0) > 0.0 { eprintln!("   proof {:?} boxes {} setbacks {} c {} err {}", report.outcome, report.boxes, report.setbacks.len(), offer.certificate.c_max, offer.certificate.error_bound); }
+        if crate::learn::knob("DEBUG", 0.0) > 0.0 {
+            eprintln!(
+                "   proof {:?} boxes {} setbacks {} c {} err {}",
+                report.outcome,
+                report.boxes,
+                report.setbacks.len(),
+                offer.certificate.c_max,
+                offer.certificate.error_bound
+            );
+        }
         if let Outcome::Refuted(failure) | Outcome::Undecided(failure) = report.outcome {
             self.note(&mut offer, std::slice::from_ref(&failure));
             self.failure = Some(failure);
@@ -149,24 +159,42 @@ impl Prover<'_> {
 
         let (claim, floor) = match &self.aim {
             Aim::Basin(cores) => {
-                let rim = |share| 1.1 * cores.rim(share).iter().map(|state| value(network, state.as_slice())).fold(0.0, f32::max);
+                let rim = |share| {
+                    1.1 * cores.rim(share).iter().map(|state| value(network, state.as_slice())).fold(0.0, f32::max)
+                };
                 let (smallest, room) = if cores.moving { (0.5, 1.0) } else { (1e-4, 0.7f64) };
                 let shares = (0..).map(|k| room * room.min(0.9f64).powi(k)).take_while(|&share| share >= smallest);
-                let (share, rim) = shares.map(|share| (share, rim(share))).find(|&(_, rim)| rim < room as f32 * c_max)?;
+                let (share, rim) =
+                    shares.map(|share| (share, rim(share))).find(|&(_, rim)| rim < room as f32 * c_max)?;
                 (cores.claim(share), rim.max(least))
             }
             Aim::Trap => {
-                let lowest = self.survey.attractor.iter().min_by(|a, b| value(network, a).total_cmp(&value(network, b)))?;
-                let highest = self.survey.attractor.iter().map(|state| value(network, state)).filter(|&v| v < TRAP_FLOOR).fold(0.0, f32::max);
+                let lowest =
+                    self.survey.attractor.iter().min_by(|a, b| value(network, a).total_cmp(&value(network, b)))?;
+                let highest = self
+                    .survey
+                    .attractor
+                    .iter()
+                    .map(|state| value(network, state))
+                    .filter(|&v| v < TRAP_FLOOR)
+                    .fold(0.0, f32::max);
                 // The runtime must be able to tell that the attractor is reached, despite its error.
                 let c_min = highest + 3.0 * error_bound;
                 (Claim::Trap { c_min, witness: lowest.iter().map(|&x| x as f32).collect() }, TRAP_FLOOR.max(least))
             }
         };
         let (system, method, inner_ranges) = (self.system.clone(), self.method.into(), self.inner_ranges.clone());
-        let certificate = Certificate { system, method, network: network.clone(), inner_ranges, c_max, ceiling, error_bound, claim };
+        let certificate =
+            Certificate { system, method, network: network.clone(), inner_ranges, c_max, ceiling, error_bound, claim };
         let limit = if start < ceiling { Limit::Decrease } else { Limit::Range };
-        (c_max > floor).then_some(Offer { certificate, boxes: 0.0, volume: 0.0, worth: 0.0, limit, retreat: Retreat { step, floor } })
+        (c_max > floor).then_some(Offer {
+            certificate,
+            boxes: 0.0,
+            volume: 0.0,
+            worth: 0.0,
+            limit,
+            retreat: Retreat { step, floor },
+        })
     }
 
     fn note(&mut self, offer: &mut Offer, setbacks: &[Failure]) {
@@ -199,8 +227,12 @@ impl Prover<'_> {
             let states: Vec<_> = states.iter().map(|&x| x as f32).collect();
             states.chunks(n).filter(|state| runtime.check(state).margin().is_some()).count() as f64
         };
-        let volume = match bounding_ellipsoid(certificate).filter(|ellipsoid| ellipsoid.volume() < 0.1 * self.survey.cell * self.survey.costs.len() as f64) {
-            Some(small) => small.volume() * count_inside(&small.uniform_states(4096, &mut Pcg64Mcg::seed_from_u64(0))) / 4096.0,
+        let volume = match bounding_ellipsoid(certificate)
+            .filter(|ellipsoid| ellipsoid.volume() < 0.1 * self.survey.cell * self.survey.costs.len() as f64)
+        {
+            Some(small) => {
+                small.volume() * count_inside(&small.uniform_states(4096, &mut Pcg64Mcg::seed_from_u64(0))) / 4096.0
+            }
             None => self.survey.cell * count_inside(&self.survey.states),
         };
         let worth = match certificate.claim {
@@ -216,7 +248,8 @@ impl Prover<'_> {
         let reach = |(index, centre): (usize, &Vec<f64>)| {
             let around = Ellipsoid { centre: centre.clone().into(), axes: DMatrix::from_diagonal(&halves) };
             let state = around.state_at(0.5 * 0.995f64.powi(index as i32), &mut random);
-            (value(network, state.as_slice()) <= c_min).then(|| self.plant.distance_to(state.as_slice(), &self.survey.attractor))
+            (value(network, state.as_slice()) <= c_min)
+                .then(|| self.plant.distance_to(state.as_slice(), &self.survey.attractor))
         };
         self.survey.attractor.iter().cycle().take(1000).enumerate().filter_map(reach).fold(0.0, f64::max)
     }

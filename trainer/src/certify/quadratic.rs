@@ -1,8 +1,8 @@
 //! Quadratic candidates: the classical baseline, and the default method's safety net.
 
+use super::Limit;
 use super::cores::Cores;
 use super::prover::{Aim, Prover, value};
-use super::Limit;
 use crate::learn::shape::{Frame, Shape};
 use crate::simulate::{Equilibrium, Plant};
 use nalgebra::{DMatrix, DVector};
@@ -10,7 +10,10 @@ use roacert_verifier::network::Network;
 
 /// The P of `A'P + PA = -I` in the file's units (per tick for a digital controller), for states in half-ranges.
 pub fn classical(plant: &Plant, nominal: &Equilibrium) -> Option<DMatrix<f64>> {
-    plant.lyapunov(&nominal.jacobian, &DMatrix::from_diagonal(&DVector::from(plant.half_ranges()).map(|half| half * half)))
+    plant.lyapunov(
+        &nominal.jacobian,
+        &DMatrix::from_diagonal(&DVector::from(plant.half_ranges()).map(|half| half * half)),
+    )
 }
 
 /// The function `z'Pz`, for z the state's offset from the equilibrium in half-ranges.
@@ -18,9 +21,14 @@ pub fn network(plant: &Plant, nominal: &Equilibrium, p: &DMatrix<f64>) -> Option
     let halves = plant.half_ranges();
     let origin = DVector::from(nominal.state.clone()).cast::<f32>().cast();
     // Its factor goes into the frame, which is in f64, so that a badly conditioned P survives.
-    let transform = p.clone().cholesky()?.l().transpose() * DMatrix::from_diagonal(&DVector::from(halves.clone()).map(f64::recip));
+    let transform =
+        p.clone().cholesky()?.l().transpose() * DMatrix::from_diagonal(&DVector::from(halves.clone()).map(f64::recip));
     let shape = Shape { inputs: halves.len(), hidden: Vec::new(), outputs: 0 };
-    shape.network(DMatrix::<f32>::identity(halves.len(), halves.len()).as_slice(), &Frame { origin, transform }, &halves)
+    shape.network(
+        DMatrix::<f32>::identity(halves.len(), halves.len()).as_slice(),
+        &Frame { origin, transform },
+        &halves,
+    )
 }
 
 /// Proves the highest level of `z'Pz` that about `boxes` boxes allow.

@@ -75,7 +75,8 @@ pub fn run(arguments: Arguments) -> Outcome {
 
     let bytes = certified.certificate.to_bytes();
     write_atomically(&output, &bytes)?;
-    let summary = Summary { certified: &certified, output: &output, size: bytes.len(), seconds: started.elapsed().as_secs_f64() };
+    let summary =
+        Summary { certified: &certified, output: &output, size: bytes.len(), seconds: started.elapsed().as_secs_f64() };
     print(if arguments.json { summary.json() } else { summary.text() })?;
     Ok(Status::Yes)
 }
@@ -130,11 +131,20 @@ impl Summary<'_> {
         rows.push(("time", format!("{:.1} s", self.seconds)));
         let controller = match (system.period(), &system.sampling) {
             (Some(period), Some(sampling)) => {
-                format!("a digital controller with a period of {} s and a delay of {} tick", short(period), sampling.delay)
+                format!(
+                    "a digital controller with a period of {} s and a delay of {} tick",
+                    short(period),
+                    sampling.delay
+                )
             }
-            _ => "a continuous-time controller. For the loop that firmware runs, add [sampling] to the system file".into(),
+            _ => "a continuous-time controller. For the loop that firmware runs, add [sampling] to the system file"
+                .into(),
         };
         let rows: String = rows.iter().map(|(name, text)| format!("  {name:11} {}\n", text.trim_end())).collect();
-        format!("proved a {claim} for {}: {}\n{rows}The claim is for {controller}.\n", system.name, self.output.display())
+        format!(
+            "proved a {claim} for {}: {}\n{rows}The claim is for {controller}.\n",
+            system.name,
+            self.output.display()
+        )
     }
 }

@@ -1,12 +1,12 @@
 //! The command line: one module for each subcommand, each with its `Arguments` and its `run`.
 
-mod check;
 mod certify;
+mod check;
 mod example;
-mod progress;
-mod verify;
 mod inspect;
 mod outcome;
+mod progress;
+mod verify;
 
 use clap::{Parser, Subcommand};
 use outcome::{Failure, Outcome, Status, print};

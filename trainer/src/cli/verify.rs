@@ -35,7 +35,11 @@ pub fn run(arguments: Arguments) -> Outcome {
     if let Some(path) = &arguments.system {
         let differences = differences(&certificate.system, &SystemFile::read(path)?.system);
         if !differences.is_empty() {
-            let message = format!("the certificate is for another system than {}:\n  {}", path.display(), differences.join("\n  "));
+            let message = format!(
+                "the certificate is for another system than {}:\n  {}",
+                path.display(),
+                differences.join("\n  ")
+            );
             if arguments.json {
                 print_json(&certificate, json!({ "result": "another system", "differences": differences }), started)?;
             }
@@ -51,8 +55,10 @@ pub fn run(arguments: Arguments) -> Outcome {
 
     let bar = Bar::new();
     let deadline = arguments.time.and_then(|time| started.checked_add(time));
-    let Report { outcome, boxes, .. } =
-        verify(&certificate, &Budget { deadline, progress: Some(&|progress| bar.show_proof(progress)), ..Budget::default() });
+    let Report { outcome, boxes, .. } = verify(
+        &certificate,
+        &Budget { deadline, progress: Some(&|progress| bar.show_proof(progress)), ..Budget::default() },
+    );
     drop(bar);
 
     let (status, result, failure) = match &outcome {
@@ -66,16 +72,19 @@ pub fn run(arguments: Arguments) -> Outcome {
         if let Some(failure) = failure {
             fields["obligation"] = failure.obligation.to_string().into();
             fields["reason"] = failure.reason.into();
-            fields[if status == Status::No { "counterexample" } else { "place" }] = json!(point.map(|point| &point.state));
+            fields[if status == Status::No { "counterexample" } else { "place" }] =
+                json!(point.map(|point| &point.state));
             fields["parameters"] = json!(point.map(|point| &point.parameters));
         }
         print_json(&certificate, fields, started)?;
     } else if let Some(failure) = failure {
-        let place = point.map(|point| describe_point(&certificate.system, &[&point.state[..], &point.parameters].concat()));
+        let place =
+            point.map(|point| describe_point(&certificate.system, &[&point.state[..], &point.parameters].concat()));
         print(format!("{result}: {failure}{}\n", place.map_or(String::new(), |place| format!("\n  at {place}"))))?;
     } else {
         let claim = if matches!(certificate.claim, Claim::Trap { .. }) { "trap" } else { "basin" };
-        let (name, level, seconds) = (&certificate.system.name, short(certificate.c_max.into()), started.elapsed().as_secs_f64());
+        let (name, level, seconds) =
+            (&certificate.system.name, short(certificate.c_max.into()), started.elapsed().as_secs_f64());
         print(format!("proved: a {claim} for {name} with c_max = {level}, in {boxes} boxes and {seconds:.3} s\n"))?;
     }
     Ok(status)
@@ -87,7 +96,12 @@ pub fn levels_json(certificate: &Certificate) -> Map<String, Value> {
         Claim::Basin { epsilon, .. } => ("basin", Some(epsilon), None),
         Claim::Trap { c_min, .. } => ("trap", None, Some(c_min)),
     };
-    let fields = [("claim", json!(claim)), ("c_max", json!(certificate.c_max)), ("c_min", json!(c_min)), ("epsilon", json!(epsilon))];
+    let fields = [
+        ("claim", json!(claim)),
+        ("c_max", json!(certificate.c_max)),
+        ("c_min", json!(c_min)),
+        ("epsilon", json!(epsilon)),
+    ];
     fields.into_iter().map(|(name, value)| (name.into(), value)).collect()
 }
 

@@ -85,8 +85,12 @@ impl Batch {
     /// Sample `index`, as [`Batch::push`] took it.
     pub fn get(&self, index: usize) -> (impl Iterator<Item = f32>, Role) {
         let (sample, role) = self.rows[index / BLOCK * self.stride()..][..self.stride()].split_at(2 * self.inputs);
-        let [gain, softness, bias, vigilance, share, target, intrusion] = std::array::from_fn(|i| role[i][index % BLOCK]);
-        (sample.iter().map(move |row| row[index % BLOCK]), Role { gain, softness, bias, vigilance, share, target, intrusion })
+        let [gain, softness, bias, vigilance, share, target, intrusion] =
+            std::array::from_fn(|i| role[i][index % BLOCK]);
+        (
+            sample.iter().map(move |row| row[index % BLOCK]),
+            Role { gain, softness, bias, vigilance, share, target, intrusion },
+        )
     }
 }
 
@@ -141,7 +145,8 @@ impl SampleLoss for Loss {
         let past = (value - 1.0) * (1.0 / self.blur);
         let flatten = 1.0 / past.mul_add(past, 1.0).sqrt();
         let mut loss = share * (miss * miss * self.fit + (past * flatten + 1.0) * (0.5 * self.reward));
-        let mut by_value = share * (miss * (2.0 * self.fit) + flatten * flatten * flatten * (0.5 * self.reward / self.blur));
+        let mut by_value =
+            share * (miss * (2.0 * self.fit) + flatten * flatten * flatten * (0.5 * self.reward / self.blur));
 
         let (mut room, mut room_slope) = ((1.0 - value) * RIM_SLOPE, zero - RIM_SLOPE);
         if let Some(inner) = self.inner {

@@ -29,21 +29,23 @@ impl Candidate {
         let mut normal = |deviation: f64| deviation * random.sample::<f64, _>(StandardNormal);
         let mut parameters = Vec::<f64>::new();
         for (width, inputs) in self.shape.layers() {
-            let deviation = |i: usize| if i % (1 + inputs) == 0 { 0.6 } else { super::knob("INIT", 1.5) / (inputs as f64).sqrt() };
+            let deviation = |i: usize| {
+                if i.is_multiple_of(1 + inputs) { 0.6 } else { super::knob("INIT", 1.5) / (inputs as f64).sqrt() }
+            };
             parameters.extend((0..width * (1 + inputs)).map(|i| normal(deviation(i))));
         }
         let width = self.shape.width();
         parameters.extend((0..outputs * (width + 1)).map(|_| normal(0.5 / ((width * outputs) as f64).sqrt())));
         parameters.extend((DMatrix::<f64>::identity(n, n) * 0.1).iter());
-        parameters.into()
+        DVector::from_vec(parameters)
     }
 
     /// The shape and parameters of `network / level` in `frame`; none unless it is such a candidate.
     pub fn parameters_of(network: &Network, level: f32, frame: &Frame) -> Option<(Shape, DVector<f64>)> {
         let n = network.scale.len();
-        let scale = DMatrix::from_diagonal(&DVector::from_column_slice(&network.scale).cast());
+        let scale = DMatrix::from_diagonal(&DVector::from_column_slice(&network.scale).cast::<f64>());
         let to_stored = &scale * frame.transform.clone().try_inverse()?;
-        let shift = scale * (&frame.origin - DVector::from_column_slice(&network.centre).cast());
+        let shift = scale * (&frame.origin - DVector::from_column_slice(&network.centre).cast::<f64>());
         let wide = |values: &[f32]| DVector::from_column_slice(values).cast::<f64>();
         let mut parameters = Vec::new();
         for neuron in network.layers.first()? {
@@ -53,9 +55,12 @@ impl Candidate {
         parameters.extend(&wide(&network.layers[1..].concat().concat()));
         let gain = f64::from(level).sqrt().recip();
         parameters.extend(&(wide(&[network.output_weights.concat(), network.offsets.clone()].concat()) * gain));
-        parameters.extend(network.factor.iter().flat_map(|row| (to_stored.tr_mul(&wide(row)) * gain).as_slice().to_vec()));
-        let shape = Shape { inputs: n, hidden: network.layers.iter().map(Vec::len).collect(), outputs: network.offsets.len() };
-        (network.head == Head::Squares && gain.is_finite() && parameters.len() == shape.size()).then(|| (shape, parameters.into()))
+        parameters
+            .extend(network.factor.iter().flat_map(|row| (to_stored.tr_mul(&wide(row)) * gain).as_slice().to_vec()));
+        let shape =
+            Shape { inputs: n, hidden: network.layers.iter().map(Vec::len).collect(), outputs: network.offsets.len() };
+        (network.head == Head::Squares && gain.is_finite() && parameters.len() == shape.size())
+            .then(|| (shape, parameters.into()))
     }
 
     /// The weights.
@@ -64,7 +69,13 @@ impl Candidate {
     }
 
     /// The objective's loss plus `thrift` times the logarithm of the network's roughness, with its gradient.
-    pub fn evaluate(&self, parameters: &DVector<f64>, objective: &Objective, loss: &impl SampleLoss, thrift: f64) -> (f64, DVector<f64>) {
+    pub fn evaluate(
+        &self,
+        parameters: &DVector<f64>,
+        objective: &Objective,
+        loss: &impl SampleLoss,
+        thrift: f64,
+    ) -> (f64, DVector<f64>) {
         let parameters = self.tensor(parameters).require_grad();
         let (weights, roughness) = self.build(parameters.clone());
         let (total, stand_in) = objective.evaluate(weights, loss);

@@ -53,15 +53,23 @@ impl<'a> Ground<'a> {
     pub fn batch(&self, points: &[f64], cast: impl Fn(usize, Role) -> Role) -> Batch {
         let (n, motions) = (self.plant.states(), self.plant.motions(points));
         // A velocity is stored per unit of the loop's own time; a step has to stay as it is.
-        let (stretch, gain) = self.plant.period.map_or((1.0 / self.rate, 1.0), |period| (1.0, 1.0 / (period * self.rate)));
+        let (stretch, gain) =
+            self.plant.period.map_or((1.0 / self.rate, 1.0), |period| (1.0, 1.0 / (period * self.rate)));
         let (mut batch, mut sample) = (Batch::new(n), vec![0.0; 2 * n]);
         let soft = super::knob("SOFT", 0.1);
         for (index, (point, motion)) in points.chunks(self.plant.width()).zip(motions.values.chunks(n)).enumerate() {
             let safe = motions.safe[index];
-            let bias = if !safe { Role::FORBIDDEN } else if (self.exempt)(point) { Role::EXEMPT } else { 0.0 };
+            let bias = if !safe {
+                Role::FORBIDDEN
+            } else if (self.exempt)(point) {
+                Role::EXEMPT
+            } else {
+                0.0
+            };
             sample.fill(0.0);
             for (j, column) in self.frame.transform.as_slice().chunks(n).enumerate() {
-                let (offset, moved) = (point[j] - self.frame.origin[j], if bias == 0.0 { motion[j] * stretch } else { 0.0 });
+                let (offset, moved) =
+                    (point[j] - self.frame.origin[j], if bias == 0.0 { motion[j] * stretch } else { 0.0 });
                 for (i, entry) in column.iter().enumerate() {
                     sample[i] += entry * offset;
                     sample[n + i] += entry * moved;
@@ -84,7 +92,12 @@ impl<'a> Ground<'a> {
         let points = self.with_parameters(&survey.states, random);
         let weight = 1.0 / costs.len().max(1) as f32;
         let batch = self.batch(&points, |index, role| match survey.costs[index] {
-            Some(cost) => Role { vigilance: weight, share: weight, target: (super::knob("TA", 1.3) * cost / typical).tanh() as f32, ..role },
+            Some(cost) => Role {
+                vigilance: weight,
+                share: weight,
+                target: (super::knob("TA", 1.3) * cost / typical).tanh() as f32,
+                ..role
+            },
             None => Role { vigilance: weight, bias: Role::FORBIDDEN, gain: 0.0, ..role },
         });
         (points, batch)

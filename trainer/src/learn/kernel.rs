@@ -37,7 +37,8 @@ impl Kernel<'_> {
 
     /// The loss, and its gradient in the weights.
     pub fn gradient(&self, batch: &Batch, loss: &impl SampleLoss) -> (f64, Vec<f32>) {
-        let run = |rows| dispatch!(Level::new(), simd => Pass::new(simd, *self).gradient(simd, rows, batch.stride(), loss));
+        let run =
+            |rows| dispatch!(Level::new(), simd => Pass::new(simd, *self).gradient(simd, rows, batch.stride(), loss));
         // Summed in order, so that the result does not depend on timing.
         let parts: Vec<_> = self.shares(batch).map(run).collect();
         let gradient = (0..self.weights.len()).map(|i| parts.iter().map(|part| part.1[i]).sum()).collect();
@@ -71,7 +72,14 @@ impl<'a, S: Simd> Pass<'a, S> {
         let blank = |count: usize| vec![[f32x8::splat(simd, 0.0); 2 * VECTORS]; count];
         let layers = std::iter::once(&shape.inputs).chain(&shape.hidden).map(|&count| blank(count)).collect();
         let step = f32::from(change == Change::Step);
-        Self { shape, parts: shape.split(weights), step, layers, outputs: blank(shape.outputs), slopes: [blank(0), blank(0)] }
+        Self {
+            shape,
+            parts: shape.split(weights),
+            step,
+            layers,
+            outputs: blank(shape.outputs),
+            slopes: [blank(0), blank(0)],
+        }
     }
 
     #[simd]
@@ -159,7 +167,8 @@ impl<'a, S: Simd> Pass<'a, S> {
         let (mut rest, by_rows) = rest.split_at_mut(rest.len() - self.outputs.len() * last.len());
         let [later, sums] = &mut self.slopes;
         later.clear();
-        for ((output, by_offset), row) in self.outputs.iter().zip(by_offsets).zip(by_rows.chunks_exact_mut(last.len())) {
+        for ((output, by_offset), row) in self.outputs.iter().zip(by_offsets).zip(by_rows.chunks_exact_mut(last.len()))
+        {
             let mut slope = half_square_slope(by_v, output, step);
             for vector in &mut slope {
                 *vector *= 2.0;

@@ -82,7 +82,13 @@ impl<'a> Learner<'a> {
         let chance = self.effort.batch as f32 / self.pool.1.len() as f32;
         let mut batch = self.draw(&vec![chance; self.pool.1.len()]);
         self.add_near(&mut batch, 0.0);
-        self.minimise(&batch, &loss, knob("FITTHRIFT", 0.02) * self.thrift, (knob("FITEVALS", 3.0) * self.effort.evaluations as f64) as usize, stop);
+        self.minimise(
+            &batch,
+            &loss,
+            knob("FITTHRIFT", 0.02) * self.thrift,
+            (knob("FITEVALS", 3.0) * self.effort.evaluations as f64) as usize,
+            stop,
+        );
         self.optimiser = Bfgs::new(self.optimiser.position.clone());
     }
 
@@ -105,12 +111,14 @@ impl<'a> Learner<'a> {
 
     /// Hunts for violations, and keeps the hardest samples for the next round.
     pub fn examine(&mut self, progress: f64) -> Standing {
-        let (loss, weights, width) = (self.loss(progress), self.candidate.weights(&self.optimiser.position), self.ground.plant.width());
+        let (loss, weights, width) =
+            (self.loss(progress), self.candidate.weights(&self.optimiser.position), self.ground.plant.width());
         let (seed, starts) = (self.random.random(), self.starts(&loss, &weights));
         let finds = hunt(self.ground, self.kernel(&weights), &loss, starts, self.effort.climb, seed);
 
         // Old samples stay while they are near to failing, so that what was mended stays mended.
-        let older = self.hardest(&self.hard, self.effort.hard.saturating_sub(finds.points.len() / width), &loss, &weights);
+        let older =
+            self.hardest(&self.hard, self.effort.hard.saturating_sub(finds.points.len() / width), &loss, &weights);
         self.hard = [older, finds.points].concat();
         let values = self.kernel(&weights).values(&self.pool.1);
         let covered = values.iter().enumerate().filter(|(_, [value, _])| *value < finds.level);
@@ -132,8 +140,13 @@ impl<'a> Learner<'a> {
 
     fn minimise(&mut self, batch: &Batch, loss: &Loss, thrift: f64, evaluations: usize, stop: impl Fn() -> bool) {
         let candidate = &self.candidate;
-        let objective = Objective::new(&candidate.shape, batch, self.ground.change(), (!self.fused).then_some(&candidate.device));
-        self.optimiser.minimise(evaluations, |parameters| candidate.evaluate(parameters, &objective, loss, thrift), stop);
+        let objective =
+            Objective::new(&candidate.shape, batch, self.ground.change(), (!self.fused).then_some(&candidate.device));
+        self.optimiser.minimise(
+            evaluations,
+            |parameters| candidate.evaluate(parameters, &objective, loss, thrift),
+            stop,
+        );
     }
 
     /// The chance of each pool sample to be drawn: high near the rim or near a violation.
@@ -166,7 +179,8 @@ impl<'a> Learner<'a> {
     /// Points at every scale of distance from where trajectories settle, which uniform samples miss.
     fn near(&mut self, count: usize) -> Vec<f64> {
         let centres = &self.ground.survey.attractor;
-        let states: Vec<_> = (0..count).flat_map(|_| centres[self.random.random_range(0..centres.len())].clone()).collect();
+        let states: Vec<_> =
+            (0..count).flat_map(|_| centres[self.random.random_range(0..centres.len())].clone()).collect();
         let mut points = self.ground.with_parameters(&states, &mut self.random);
         for point in points.chunks_mut(self.ground.plant.width()) {
             let length = 0.4 * 0.01f64.powf(self.random.random());
@@ -179,7 +193,11 @@ impl<'a> Learner<'a> {
     fn add_near(&mut self, batch: &mut Batch, intrusion: f32) {
         let count = self.effort.batch / if self.candidate.anchored { 10 } else { 3 };
         let (points, weight) = (self.near(count), 1.0 / count as f32);
-        let near = self.ground.batch(&points, |_, role| Role { vigilance: knob("NEARW", 0.1) as f32 * weight, intrusion: intrusion * weight, ..role });
+        let near = self.ground.batch(&points, |_, role| Role {
+            vigilance: knob("NEARW", 0.1) as f32 * weight,
+            intrusion: intrusion * weight,
+            ..role
+        });
         (0..near.len()).map(|index| near.get(index)).for_each(|(sample, role)| batch.push(sample, role));
     }
 
@@ -196,7 +214,8 @@ impl<'a> Learner<'a> {
             }
             drawn
         };
-        let (inside, mut on_faces) = (resample(&self.pool.0, 24 * count, 0.03), resample(&self.pool.0, 16 * count, 0.03));
+        let (inside, mut on_faces) =
+            (resample(&self.pool.0, 24 * count, 0.03), resample(&self.pool.0, 16 * count, 0.03));
         let (unsorted, old) = (resample(&self.pool.0, count, 0.03), resample(&self.hard, 2 * count, 0.01));
         for point in on_faces.chunks_mut(width) {
             let face = self.random.random_range(0..2 * n);

@@ -45,8 +45,10 @@ impl<'a> Objective<'a> {
     /// V at every sample, then its change at every sample. Samples are columns.
     fn forward(&self, weights: Tensor<1>, z: Tensor<2>, motion: Tensor<2>) -> Tensor<1> {
         let (n, m, stepped) = (self.shape.inputs, self.shape.outputs, self.change == Change::Step);
-        let mut parts = weights.split_with_sizes(self.shape.parts().into_iter().filter(|&size| size > 0).collect(), 0).into_iter();
-        let mut next = |rows: usize, columns: usize| parts.next().expect("the shape has this part").reshape([rows, columns]);
+        let mut parts =
+            weights.split_with_sizes(self.shape.parts().into_iter().filter(|&size| size > 0).collect(), 0).into_iter();
+        let mut next =
+            |rows: usize, columns: usize| parts.next().expect("the shape has this part").reshape([rows, columns]);
         let (mut h, mut dh) = (z.clone(), motion.clone());
         for (width, inputs) in self.shape.layers() {
             let layer = next(width, 1 + inputs);
@@ -81,7 +83,8 @@ impl<'a> Objective<'a> {
         for (k, (value, change)) in values.chunks_mut(8).zip(changes.chunks_mut(8)).enumerate() {
             let role = &self.batch.rows()[8 * k / BLOCK * self.batch.stride() + 2 * self.shape.inputs..];
             let role = std::array::from_fn(|i| f32x8::from_slice(simd, &role[i][8 * k % BLOCK..][..8]));
-            let [part, by_value, by_change] = loss.at(f32x8::from_slice(simd, value), f32x8::from_slice(simd, change), role);
+            let [part, by_value, by_change] =
+                loss.at(f32x8::from_slice(simd, value), f32x8::from_slice(simd, change), role);
             by_value.store_slice(value);
             by_change.store_slice(change);
             total += f64::from(part.reduce_sum());

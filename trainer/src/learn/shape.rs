@@ -61,7 +61,8 @@ impl Shape {
         let scale: Vec<_> = half_ranges.iter().map(|half| (1.0 / half) as f32).collect();
         let from_stored = DMatrix::from_fn(n, n, |i, j| frame.transform[(i, j)] / f64::from(scale[j]));
         let rows = |values: &[f32], length: usize| values.chunks(length.max(1)).map(Vec::from).collect::<Vec<_>>();
-        let mut layers: Vec<_> = layers.iter().zip(self.layers()).map(|(values, (_, inputs))| rows(values, 1 + inputs)).collect();
+        let mut layers: Vec<_> =
+            layers.iter().zip(self.layers()).map(|(values, (_, inputs))| rows(values, 1 + inputs)).collect();
         for neuron in layers.iter_mut().take(1).flatten() {
             let turned = from_stored.tr_mul(&DVector::from_column_slice(&neuron[1..]).cast());
             neuron[1..].copy_from_slice(turned.cast().as_slice());

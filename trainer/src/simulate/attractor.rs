@@ -24,7 +24,13 @@ impl Plant {
 
     /// The set that the trajectories which stay in range settle on, as a goal; none if none stays.
     /// Some start near `guess`, in case few do.
-    pub fn attractor(&self, guess: &[f64], parameters: &[f64], random: &mut impl RngExt, stop: impl Fn() -> bool) -> Option<Goal> {
+    pub fn attractor(
+        &self,
+        guess: &[f64],
+        parameters: &[f64],
+        random: &mut impl RngExt,
+        stop: impl Fn() -> bool,
+    ) -> Option<Goal> {
         let n = self.states();
         let mut states = self.uniform_states(SCOUTS, random);
         for state in states.chunks_mut(n).step_by(4) {
@@ -32,7 +38,8 @@ impl Plant {
             state.iter_mut().zip(guess).for_each(|(x, guess)| *x = guess + share * (*x - guess));
         }
         let advance = |states: &[f64], horizon: f64| -> Vec<f64> {
-            let fates = self.follow(&self.points(states, parameters), &Goal { centres: Vec::new(), radius: 0.0, horizon });
+            let fates =
+                self.follow(&self.points(states, parameters), &Goal { centres: Vec::new(), radius: 0.0, horizon });
             fates.into_iter().filter(|fate| fate.end == End::UnderWay).flat_map(|fate| fate.state).collect()
         };
 
@@ -42,11 +49,21 @@ impl Plant {
         for doubling in 1.. {
             let later = advance(&states, horizon);
             // Several moments, in case the trajectories have bunched together along a cycle.
-            let moments = (0..6).scan(later.clone(), |now, _| Some(std::mem::replace(now, advance(now, horizon / 37.0))));
+            let moments =
+                (0..6).scan(later.clone(), |now, _| Some(std::mem::replace(now, advance(now, horizon / 37.0))));
             let (centres, gap) = self.spread_out(&moments.flatten().collect::<Vec<_>>());
-            let strays = states.chunks(n).filter(|state| self.distance_to(state, &centres) > 2.0 * gap.max(SPACING)).count();
-            if centres.is_empty() || strays <= states.len() / n / 100 && later.len() == states.len() || doubling == 10 || stop() {
-                return (!centres.is_empty()).then_some(Goal { centres, radius: 1.5 * gap.max(SPACING), horizon: 3.0 * horizon });
+            let strays =
+                states.chunks(n).filter(|state| self.distance_to(state, &centres) > 2.0 * gap.max(SPACING)).count();
+            if centres.is_empty()
+                || strays <= states.len() / n / 100 && later.len() == states.len()
+                || doubling == 10
+                || stop()
+            {
+                return (!centres.is_empty()).then_some(Goal {
+                    centres,
+                    radius: 1.5 * gap.max(SPACING),
+                    horizon: 3.0 * horizon,
+                });
             }
             (states, horizon) = (later, 2.0 * horizon);
         }

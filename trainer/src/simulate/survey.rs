@@ -37,7 +37,9 @@ impl Ellipsoid {
     /// Its volume.
     pub fn volume(&self) -> f64 {
         let n = self.centre.len();
-        let ball = (2 + n % 2..=n).step_by(2).fold(1.0 + (n % 2) as f64, |volume, k| volume * std::f64::consts::TAU / k as f64);
+        let ball = (2 + n % 2..=n)
+            .step_by(2)
+            .fold(1.0 + (n % 2) as f64, |volume, k| volume * std::f64::consts::TAU / k as f64);
         ball * self.axes.determinant().abs()
     }
 
@@ -57,7 +59,13 @@ impl Ellipsoid {
 impl Survey {
     /// Surveys about `count` states, fewer if they are slow to simulate. A state is in the basin if it
     /// reaches each of `goals`, with the parameters that come with that goal. Ends early at `stop`.
-    pub fn new(plant: &Plant, goals: &[(Vec<f64>, Goal)], count: usize, random: &mut impl RngExt, stop: impl Fn() -> bool) -> Self {
+    pub fn new(
+        plant: &Plant,
+        goals: &[(Vec<f64>, Goal)],
+        count: usize,
+        random: &mut impl RngExt,
+        stop: impl Fn() -> bool,
+    ) -> Self {
         let n = plant.states();
         let attractor: Vec<_> = goals.iter().flat_map(|(_, goal)| goal.centres.clone()).collect();
         let mut survey = Self { states: Vec::new(), costs: Vec::new(), cell: 0.0, attractor };
@@ -71,10 +79,12 @@ impl Survey {
             for _ in (0..40).take_while(|_| !stop()) {
                 (survey.states, survey.costs) = (Vec::new(), Vec::new());
                 steps = survey.extend(plant, goals, ellipsoid.uniform_states(PILOT, random));
-                let offsets: Vec<_> = survey.basin().map(|state| DVector::from_column_slice(state) - &ellipsoid.centre).collect();
+                let offsets: Vec<_> =
+                    survey.basin().map(|state| DVector::from_column_slice(state) - &ellipsoid.centre).collect();
                 let moment = offsets.iter().fold(DMatrix::zeros(n, n), |sum, offset| sum + offset * offset.transpose());
                 let Some(root) = (moment * ((n + 2) as f64 / offsets.len() as f64)).cholesky() else { break };
-                ellipsoid.axes = root.l() * if offsets.len() > PILOT * 9 / 10 { 2.0 } else { 6f64.powf(1.0 / n as f64) };
+                ellipsoid.axes =
+                    root.l() * if offsets.len() > PILOT * 9 / 10 { 2.0 } else { 6f64.powf(1.0 / n as f64) };
             }
             (survey.states, survey.costs, region) = (Vec::new(), Vec::new(), Some(ellipsoid));
         }
@@ -101,7 +111,8 @@ impl Survey {
         let (mut costs, mut steps) = (vec![Some(0.0); states.len()], 0.0);
         for (parameters, goal) in goals {
             let alive: Vec<_> = (0..states.len()).filter(|&index| costs[index].is_some()).collect();
-            let points: Vec<_> = alive.iter().flat_map(|&index| states[index].iter().chain(parameters)).copied().collect();
+            let points: Vec<_> =
+                alive.iter().flat_map(|&index| states[index].iter().chain(parameters)).copied().collect();
             for (&index, fate) in alive.iter().zip(plant.follow(&points, goal)) {
                 costs[index] = costs[index].filter(|_| fate.end == End::Arrived).map(|cost: f64| cost.max(fate.cost));
                 steps += f64::from(fate.steps);
