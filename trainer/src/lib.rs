@@ -6,6 +6,7 @@ mod examples;
 mod files;
 pub mod learn;
 mod names;
+pub mod plot;
 pub mod simulate;
 pub mod state_log;
 pub mod system_file;

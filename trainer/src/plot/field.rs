@@ -1,0 +1,169 @@
+//! Values on a grid over a plane of the state space, and their contours.
+
+use contour::ContourBuilder;
+use rayon::prelude::*;
+use roacert_verifier::system::System;
+
+/// A position in a panel: both coordinates run from 0 to 1, with y upward.
+pub(super) type Point = [f64; 2];
+
+/// One side of a panel.
+#[derive(Clone, Debug)]
+pub struct Axis {
+    /// Its name and unit.
+    pub label: String,
+    /// Its ends.
+    pub range: [f64; 2],
+}
+
+impl Axis {
+    /// The axis of the state at `index`, over its range.
+    pub fn of_state(system: &System, index: usize) -> Self {
+        let state = &system.states[index];
+        let label = if state.unit.is_empty() { state.name.clone() } else { format!("{} ({})", state.name, state.unit) };
+        Self { label, range: state.range.map(|end| system.graph.approximate(end)) }
+    }
+
+    pub(super) fn at(&self, fraction: f64) -> f64 {
+        self.range[0] + fraction * self.span()
+    }
+
+    pub(super) fn fraction(&self, value: f64) -> f64 {
+        (value - self.range[0]) / self.span()
+    }
+
+    pub(super) fn span(&self) -> f64 {
+        self.range[1] - self.range[0]
+    }
+}
+
+/// The plane of two states, with the others fixed.
+#[derive(Clone, Debug)]
+pub struct Slice {
+    /// The indices of the horizontal and the vertical state.
+    pub states: [usize; 2],
+    /// Their axes.
+    pub axes: [Axis; 2],
+    /// A whole state in the plane.
+    pub through: Vec<f64>,
+}
+
+impl Slice {
+    /// The plane of `states` that holds the state `through`, over their ranges.
+    pub fn new(system: &System, states: [usize; 2], through: &[f64]) -> Self {
+        Self { states, axes: states.map(|index| Axis::of_state(system, index)), through: through.into() }
+    }
+
+    /// The states of a grid of `size` by `size`, corners included, as one flat list in the
+    /// order that [`Field::new`] takes.
+    pub fn grid(&self, size: usize) -> Vec<f64> {
+        (0..size * size).flat_map(|node| self.state(node_point(node, size))).collect()
+    }
+
+    /// `value` on a grid of `size` by `size`; NaN where it is undefined.
+    pub fn field(&self, size: usize, value: impl Fn(&[f64]) -> f64 + Sync) -> Field {
+        Field::new(size, (0..size * size).into_par_iter().map(|i| value(&self.state(node_point(i, size)))).collect())
+    }
+
+    /// A field that is below zero where `holds` says yes, of each state in a flat list.
+    /// Nodes on its rim are tested at several points around them, which smooths the contour.
+    pub fn indicator(&self, size: usize, holds: impl Fn(&[f64]) -> Vec<bool>) -> Field {
+        // A Fibonacci lattice: no two of its points share a row or a column.
+        const POINTS: usize = 21;
+        const STRIDE: usize = 13;
+        let coarse = holds(&self.grid(size));
+        let on_rim = |&node: &usize| {
+            let near = |i: usize| i.saturating_sub(1)..(i + 2).min(size);
+            near(node / size).any(|row| near(node % size).any(|column| coarse[row * size + column] != coarse[node]))
+        };
+        let rim: Vec<usize> = (0..size * size).filter(on_rim).collect();
+        let around = |&node: &usize| {
+            (0..POINTS).flat_map(move |k| {
+                let offset = [k, k * STRIDE % POINTS].map(|k| 1.6 * ((k as f64 + 0.5) / POINTS as f64 - 0.5));
+                let centre = node_point(node, size);
+                self.state([0, 1].map(|i| (centre[i] + offset[i] / (size - 1) as f64).clamp(0.0, 1.0)))
+            })
+        };
+        let fine = holds(&rim.iter().flat_map(around).collect::<Vec<_>>());
+        let mut values: Vec<f64> = coarse.iter().map(|&inside| if inside { -0.5 } else { 0.5 }).collect();
+        for (&node, answers) in rim.iter().zip(fine.chunks(POINTS)) {
+            values[node] = 0.5 - answers.iter().filter(|&&inside| inside).count() as f64 / POINTS as f64;
+        }
+        Field::new(size, values)
+    }
+
+    fn state(&self, point: Point) -> Vec<f64> {
+        let mut state = self.through.clone();
+        for ((&index, axis), fraction) in self.states.iter().zip(&self.axes).zip(point) {
+            state[index] = axis.at(fraction);
+        }
+        state
+    }
+}
+
+fn node_point(node: usize, size: usize) -> Point {
+    [node % size, node / size].map(|i| i as f64 / (size - 1) as f64)
+}
+
+/// A function's values on a square grid over a panel.
+#[derive(Clone, Debug)]
+pub struct Field {
+    size: usize,
+    values: Vec<f64>,
+}
+
+impl Field {
+    /// `values` holds `size` rows of `size`, from the lower left corner, with x varying fastest.
+    pub fn new(size: usize, values: Vec<f64>) -> Self {
+        assert!(size >= 2 && values.len() == size * size, "a field is a square grid");
+        Self { size, values }
+    }
+
+    /// The values in the order of [`new`](Self::new).
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The value that this `share` of the finite values lie below; NaN if there is none.
+    pub fn quantile(&self, share: f64) -> f64 {
+        let mut finite: Vec<f64> = self.values.iter().copied().filter(|value| value.is_finite()).collect();
+        let Some(last) = finite.len().checked_sub(1) else { return f64::NAN };
+        *finite.select_nth_unstable_by((share * last as f64) as usize, f64::total_cmp).1
+    }
+
+    /// The field with `change` applied to each value.
+    pub fn map(&self, change: impl Fn(f64) -> f64) -> Self {
+        Self { size: self.size, values: self.values.iter().map(|&value| change(value)).collect() }
+    }
+
+    /// Interpolates bilinearly.
+    pub(super) fn at(&self, point: Point) -> f64 {
+        let [(column, s), (row, t)] = point.map(|fraction| {
+            let position = fraction * (self.size - 1) as f64;
+            let cell = (position as usize).min(self.size - 2);
+            (cell, position - cell as f64)
+        });
+        let along = |row: usize| {
+            let left = row * self.size + column;
+            (1.0 - s) * self.values[left] + s * self.values[left + 1]
+        };
+        (1.0 - t) * along(row) + t * along(row + 1)
+    }
+
+    /// The pieces of the set where the field is at least `level`: each a closed rim, then its holes.
+    pub(super) fn at_least(&self, level: f64) -> Vec<Vec<Vec<Point>>> {
+        // The library interpolates between neighbours, so an undefined value must be a finite one outside the set.
+        const FAR: f64 = 1e150;
+        let finite = self.map(|value| if value.is_nan() { -FAR } else { value.clamp(-FAR, FAR) });
+        let builder = ContourBuilder::new(self.size, self.size, true);
+        let contours = builder.contours(&finite.values, &[level.max(-FAR / 2.0)]).unwrap_or_default();
+        // It puts node i at i + 0.5, and closes a set half a cell beyond the grid.
+        let fraction = |position: f64| ((position - 0.5) / (self.size - 1) as f64).clamp(0.0, 1.0);
+        let polygons = contours.iter().flat_map(|contour| contour.geometry());
+        let pieces = polygons.map(|polygon| {
+            let rings = [polygon.exterior()].into_iter().chain(polygon.interiors());
+            rings.map(|ring| ring.coords().map(|c| [fraction(c.x), fraction(c.y)]).collect()).collect()
+        });
+        pieces.collect()
+    }
+}

@@ -1,0 +1,40 @@
+//! Pictures as SVG and PNG, with no system library.
+//!
+//! A [`Slice`] of the state space gives [`Field`]s, a [`Panel`] draws them, and a [`Figure`] holds panels:
+//!
+//! ```
+//! use roacert::plot::{Bands, Figure, Format, Panel, Pen, Slice, style};
+//!
+//! let (_, text) = roacert::EXAMPLES.iter().find(|(name, _)| *name == "pendulum").unwrap();
+//! let slice = Slice::new(&roacert::SystemFile::parse(text)?.system, [0, 1], &[0.0, 0.0]);
+//! let energy = slice.field(100, |x| x[1] * x[1] / 2.0 - x[0].cos());
+//! let rates = [slice.field(50, |x| x[1]), slice.field(50, |x| -x[0].sin())];
+//!
+//! let mut panel = Panel::new("energy", &slice.axes);
+//! panel.contours(&energy, &Bands::sequential(energy.quantile(0.0), energy.quantile(0.95)));
+//! panel.flow(rates.each_ref(), Pen::solid(style::WHITE, 0.7));
+//! let figure = Figure { title: "A free pendulum".into(), rows: vec![vec![panel]], ..Figure::default() };
+//! assert!(figure.encode(Format::Svg)?.starts_with(b"<svg"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod bands;
+mod canvas;
+mod field;
+mod figure;
+mod flow;
+mod font;
+mod panel;
+mod raster;
+pub mod style;
+
+pub use bands::Bands;
+pub use field::{Axis, Field, Slice};
+pub use figure::{Figure, Format, Key};
+pub use panel::Panel;
+pub use style::{Area, Marker, Pen};
+
+/// Why a picture can't be made.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct PlotError(String);
