@@ -4,10 +4,12 @@ pub mod certify;
 pub mod device;
 mod examples;
 mod files;
+pub mod landscape;
 pub mod learn;
 mod names;
 pub mod plot;
 pub mod simulate;
+pub mod smt;
 pub mod state_log;
 pub mod system_file;
 

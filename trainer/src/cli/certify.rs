@@ -2,9 +2,10 @@
 
 use super::progress::Bar;
 use super::verify::levels_json;
-use super::{Failure, Outcome, Status, print};
+use super::{Failure, Outcome, Status, print, solver};
 use roacert::certify::{CertifyError, Limit, Stage, short};
 use roacert::device::Device;
+use roacert::verifier::Budget;
 use roacert::verifier::certificate::Claim;
 use roacert::{CertificateFile, Certified, Method, Options, SystemFile, certify, check_writable, write_atomically};
 use serde_json::json;
@@ -37,6 +38,8 @@ pub struct Arguments {
     /// burn's back end for learning
     #[arg(long, value_enum, default_value_t)]
     device: Device,
+    #[command(flatten)]
+    solver: solver::Arguments,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -53,6 +56,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         return Err(Failure::bad_input("the certificate would overwrite the system file: choose another with -o"));
     }
     check_writable(&output)?;
+    let dreal = arguments.solver.dreal(&file.system)?;
     ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
 
     let bar = Bar::new();
@@ -63,6 +67,9 @@ pub fn run(arguments: Arguments) -> Outcome {
         Stage::Proved { coverage } => bar.note(format!("proved so far: {:.1} %", 100.0 * coverage)),
     };
     let Arguments { method, trap, seed, time, device, .. } = arguments;
+    let deadline = time.and_then(|time| started.checked_add(time));
+    // dReal gets at least half of the time.
+    let time = time.map(|time| if dreal.is_some() { time / 2 } else { time });
     let from = earlier.as_ref().map(|earlier| &earlier.certificate);
     let options = Options { method, trap, from, seed, time, stop: Some(&INTERRUPTED), device, progress: Some(&show) };
     let result = certify(&file, &options);
@@ -73,11 +80,18 @@ pub fn run(arguments: Arguments) -> Outcome {
         CertifyError::Stopped => Failure::new(Status::Undecided, error),
     })?;
 
+    if let Some(dreal) = &dreal {
+        let budget = Budget { deadline, stop: Some(&INTERRUPTED), ..Budget::default() };
+        solver::confirm_new(dreal, &certified.certificate, &budget, &output)?;
+    }
     let bytes = certified.certificate.to_bytes();
     write_atomically(&output, &bytes)?;
     let summary =
         Summary { certified: &certified, output: &output, size: bytes.len(), seconds: started.elapsed().as_secs_f64() };
     print(if arguments.json { summary.json() } else { summary.text() })?;
+    if dreal.is_some() && !arguments.json {
+        print(solver::CONFIRMED)?;
+    }
     Ok(Status::Yes)
 }
 

@@ -4,8 +4,10 @@ mod certify;
 mod check;
 mod example;
 mod inspect;
+mod landscape;
 mod outcome;
 mod progress;
+mod solver;
 mod verify;
 
 use clap::{Parser, Subcommand};
@@ -36,6 +38,8 @@ enum Command {
     Check(check::Arguments),
     /// Show what a certificate holds, without proving it
     Inspect(inspect::Arguments),
+    /// Learn a potential that falls along the flow, and find its valleys
+    Landscape(landscape::Arguments),
 }
 
 fn run(cli: Cli) -> Outcome {
@@ -48,6 +52,7 @@ fn run(cli: Cli) -> Outcome {
         Command::Verify(arguments) => verify::run(arguments),
         Command::Example(arguments) => example::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Landscape(arguments) => landscape::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
     }
 }

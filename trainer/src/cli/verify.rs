@@ -1,7 +1,7 @@
 //! `roacert verify`
 
 use super::progress::Bar;
-use super::{Failure, Outcome, Status, print};
+use super::{Failure, Outcome, Status, print, solver};
 use roacert::certify::{describe_point, short};
 use roacert::system_file::differences;
 use roacert::verifier::certificate::{Certificate, Claim};
@@ -24,6 +24,8 @@ pub struct Arguments {
     /// Give up, undecided, after this time, such as 90s or 5min
     #[arg(long, value_parser = humantime::parse_duration)]
     time: Option<Duration>,
+    #[command(flatten)]
+    solver: solver::Arguments,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -53,13 +55,23 @@ pub fn run(arguments: Arguments) -> Outcome {
         certificate.c_max = level;
     }
 
+    let dreal = arguments.solver.dreal(&certificate.system)?;
     let bar = Bar::new();
     let deadline = arguments.time.and_then(|time| started.checked_add(time));
-    let Report { outcome, boxes, .. } = verify(
+    let Report { mut outcome, boxes, .. } = verify(
         &certificate,
         &Budget { deadline, progress: Some(&|progress| bar.show_proof(progress)), ..Budget::default() },
     );
     drop(bar);
+    if let Some(dreal) = dreal.as_ref().filter(|_| outcome == verifier::Outcome::Proved) {
+        outcome = match solver::confirm(dreal, &certificate, &Budget { deadline, ..Budget::default() }) {
+            Err(failure) if arguments.json => {
+                print_json(&certificate, json!({ "result": "undecided", "reason": failure.message }), started)?;
+                return Err(failure);
+            }
+            answer => answer?,
+        };
+    }
 
     let (status, result, failure) = match &outcome {
         verifier::Outcome::Proved => (Status::Yes, "proved", None),
@@ -68,7 +80,8 @@ pub fn run(arguments: Arguments) -> Outcome {
     };
     let point = failure.and_then(|failure| failure.point.as_ref());
     if arguments.json {
-        let mut fields = json!({ "result": result, "boxes": boxes });
+        let mut fields =
+            json!({ "result": result, "boxes": boxes, "solver": if dreal.is_some() { "dreal" } else { "builtin" } });
         if let Some(failure) = failure {
             fields["obligation"] = failure.obligation.to_string().into();
             fields["reason"] = failure.reason.into();
@@ -86,6 +99,9 @@ pub fn run(arguments: Arguments) -> Outcome {
         let (name, level, seconds) =
             (&certificate.system.name, short(certificate.c_max.into()), started.elapsed().as_secs_f64());
         print(format!("proved: a {claim} for {name} with c_max = {level}, in {boxes} boxes and {seconds:.3} s\n"))?;
+        if dreal.is_some() {
+            print(solver::CONFIRMED)?;
+        }
     }
     Ok(status)
 }
