@@ -1,12 +1,14 @@
 //! A loaded certificate, and what it says of itself.
 
 use crate::format::{self, Claim, Contents, LoadError, System};
+use crate::loops::rolled;
 use crate::network::Network;
 use crate::validate;
 use crate::verdict::Thresholds;
 
 /// What a certificate proves of its set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Kind {
     /// Trajectories converge to an equilibrium.
     Basin,
@@ -23,6 +25,7 @@ pub struct Certificate<'a> {
     pub(crate) network: Network<'a>,
     pub(crate) thresholds: Thresholds,
     pub(crate) system: System<'a>,
+    pub(crate) node_count: usize,
     contents: Contents<'a>,
 }
 
@@ -30,9 +33,9 @@ impl<'a> Certificate<'a> {
     /// Validates the certificate at the start of `slot`, which may be longer and have any alignment.
     pub fn load(slot: &'a [u8]) -> Result<Self, LoadError> {
         let (contents, system) = format::open(slot)?;
-        let network = validate::all(&contents, &system).ok_or(LoadError::Malformed)?;
+        let (network, node_count) = validate::all(&contents, &system).ok_or(LoadError::Malformed)?;
         let thresholds = Thresholds::new(contents.c_max, c_min(contents.claim), contents.error_bound);
-        Ok(Self { network, thresholds, system, contents })
+        Ok(Self { network, thresholds, system, node_count, contents })
     }
 
     /// The stored network, levels and claim.
@@ -104,7 +107,7 @@ impl<'a> Certificate<'a> {
 
     /// Whether `values` holds one finite number for each state.
     pub(crate) fn is_valid(&self, values: &[f32]) -> bool {
-        values.len() == self.state_count() && values.iter().all(|value| value.is_finite())
+        values.len() == self.state_count() && rolled(values).all(|value| value.is_finite())
     }
 }
 

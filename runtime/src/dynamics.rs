@@ -1,14 +1,47 @@
 //! The stored closed loop, evaluated in f32. It is advisory: no verdict depends on it.
 
 use crate::Certificate;
-use crate::format::{Binary, Id, MAX_HELD, MAX_NODES, MAX_RANGED, MAX_STATES, Motion, Node, Sampling, System, Unary};
-use crate::network::fill;
+use crate::decode::{Moving, visit};
+use crate::format::{
+    Binary, Id, List, MAX_HELD, MAX_NODES, MAX_RANGED, MAX_STATES, Motion, Node, Sampling, System, Unary,
+};
+use crate::loops::{fill, rolled};
+use core::marker::PhantomData;
 use heapless::{Vec, VecView};
+#[cfg(not(feature = "micromath"))]
+use libm as elementary;
+
+/// Through `F32`, since the methods on `f32` would resolve to std's on a host. The square root stays
+/// libm's: micromath's is 5 % off.
+#[cfg(feature = "micromath")]
+mod elementary {
+    use micromath::F32;
+
+    pub fn expf(x: f32) -> f32 {
+        F32(x).exp().0
+    }
+
+    pub fn logf(x: f32) -> f32 {
+        if x > 0.0 { F32(x).ln().0 } else { f32::NAN }
+    }
+
+    pub fn sinf(x: f32) -> f32 {
+        F32(x).sin().0
+    }
+
+    pub fn cosf(x: f32) -> f32 {
+        F32(x).cos().0
+    }
+
+    pub fn atanf(x: f32) -> f32 {
+        F32(x).atan().0
+    }
+}
 
 type States = Vec<f32, MAX_STATES>;
 
-/// A graph of at most this many bytes has at most as many nodes, and gets a smaller scratch space.
-const SMALL_GRAPH: usize = 256;
+/// A graph of at most this many nodes gets a smaller scratch space.
+const SMALL_GRAPH: usize = 128;
 /// Most Runge-Kutta steps in one period.
 const MAX_STEPS: u8 = 64;
 
@@ -81,7 +114,7 @@ impl Certificate<'_> {
             }
             task(&mut model)
         }
-        if self.system.nodes.0.len() <= SMALL_GRAPH {
+        if self.node_count <= SMALL_GRAPH {
             on_stack::<SMALL_GRAPH, R>(&self.system, task)
         } else {
             on_stack::<MAX_NODES, R>(&self.system, task)
@@ -107,7 +140,7 @@ impl Model<'_> {
     /// Computes every node. An input that is not known yet reads as NaN.
     fn evaluate(&mut self, state: &[f32]) {
         self.nodes.clear();
-        for node in self.system.nodes {
+        visit(self.system.nodes.0, |node| {
             let value = match node {
                 Node::State(index) => at(state, index.into()),
                 Node::Ranged(index) => at(&self.ranged, index.into()),
@@ -118,7 +151,11 @@ impl Model<'_> {
                 Node::Binary(op, a, b) => binary(op, self.node(a), self.node(b)),
             };
             let _ = self.nodes.push(value);
-        }
+        });
+    }
+
+    fn motions(&self) -> impl Iterator<Item = Motion> {
+        List(self.system.states.0, PhantomData).map(|Moving(motion)| motion)
     }
 
     fn node(&self, id: Id) -> f32 {
@@ -130,16 +167,17 @@ impl Model<'_> {
         self.evaluate(state);
         let rate = |motion| if let Motion::Rate(id) = motion { self.node(id) } else { 0.0 };
         rates.clear();
-        fill(rates, self.system.states.map(|state| rate(state.motion)));
+        fill(rates, self.motions().map(rate));
     }
 
     /// Writes the state at the next tick, and returns the period.
+    #[inline(never)]
     fn tick(&mut self, sampling: Sampling, state: &[f32], next: &mut States) -> f32 {
         self.evaluate(state);
         let period = self.node(sampling.period);
         fill(&mut self.held, sampling.holds.map(|id| at(self.nodes, id)));
         let updated = |motion, x| if let Motion::Update(id) = motion { self.node(id) } else { x };
-        fill(next, self.system.states.zip(state).map(|(state, &x)| updated(state.motion, x)));
+        fill(next, self.motions().zip(state).map(|(motion, &x)| updated(motion, x)));
 
         // Both count in shortest steps, and `stride` always divides `left`.
         let (mut left, mut stride) = (MAX_STEPS, MAX_STEPS);
@@ -160,17 +198,17 @@ impl Model<'_> {
         let (mut probe, mut end) = (States::new(), States::new());
         fill(&mut probe, start.iter().copied());
         fill(&mut end, start.iter().copied());
-        for (rates, (reach, weight)) in stages.iter_mut().zip([(0.5, 1.0), (0.5, 2.0), (1.0, 2.0), (0.0, 1.0)]) {
+        for (rates, (reach, weight)) in rolled(&mut stages).zip(&[(0.5, 1.0), (0.5, 2.0), (1.0, 2.0), (0.0, 1.0)]) {
             self.rates(&probe, rates);
-            for (((probe, end), x), rate) in probe.iter_mut().zip(&mut end).zip(start).zip(&*rates) {
+            for (((probe, end), x), rate) in rolled(&mut probe).zip(&mut end).zip(start).zip(&*rates) {
                 *probe = x + reach * step * rate;
                 *end += weight / 6.0 * step * rate;
             }
         }
         // For a mode of rate k, the change between the two middle stages is (k step)^2 / 4 of the first.
         let [first, second, third, _] = &stages;
-        let size = first.iter().map(|rate| rate.abs()).sum::<f32>();
-        let change = second.iter().zip(third).map(|(a, b)| (a - b).abs()).sum::<f32>();
+        let size = rolled(first).map(|rate| rate.abs()).sum::<f32>();
+        let change = rolled(second).zip(third).map(|(a, b)| (a - b).abs()).sum::<f32>();
         (end, change <= size / 16.0 || change.is_nan() && size.is_nan())
     }
 }
@@ -182,7 +220,12 @@ fn at(values: &[f32], index: Id) -> f32 {
 /// Correctly rounded for up to seven digits and ten places, since f32 holds both factors exactly.
 fn decimal(digits: i64, exponent: i16) -> f32 {
     const POWERS: [f32; 11] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10];
-    let mut value = i32::try_from(digits).map_or_else(|_| digits as f32, |digits| digits as f32);
+    #[cold]
+    #[inline(never)]
+    fn long(digits: i64) -> f32 {
+        digits as f32
+    }
+    let mut value = i32::try_from(digits).map_or_else(|_| long(digits), |digits| digits as f32);
     // Seventy places take any digits to zero or infinity.
     let mut places = exponent.unsigned_abs().min(70);
     while places > 0 {
@@ -198,14 +241,22 @@ fn unary(op: Unary, a: f32) -> f32 {
         Unary::Neg => -a,
         Unary::Square => a * a,
         Unary::Abs => a.abs(),
+        _ => costly(op, a),
+    }
+}
+
+/// Apart, to keep the loop over the nodes lean.
+#[inline(never)]
+fn costly(op: Unary, a: f32) -> f32 {
+    match op {
         Unary::Sqrt => libm::sqrtf(a),
-        Unary::Exp => libm::expf(a),
-        Unary::Ln => libm::logf(a),
-        Unary::Sin => libm::sinf(a),
-        Unary::Cos => libm::cosf(a),
-        Unary::Atan => libm::atanf(a),
+        Unary::Exp => elementary::expf(a),
+        Unary::Ln => elementary::logf(a),
+        Unary::Sin => elementary::sinf(a),
+        Unary::Cos => elementary::cosf(a),
+        Unary::Atan => elementary::atanf(a),
         Unary::Tanh => crate::tanh(a),
-        Unary::Step => f32::NAN,
+        Unary::Neg | Unary::Square | Unary::Abs | Unary::Step => f32::NAN,
     }
 }
 

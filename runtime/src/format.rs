@@ -1,7 +1,9 @@
 //! The wire format, as borrowed views of the stored bytes. `docs/format.md` specifies it.
 
+use crate::decode::{Decode, take};
+use crate::loops::rolled;
 use core::marker::PhantomData;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// The first bytes of every certificate.
 pub const MAGIC: [u8; 4] = *b"ROAC";
@@ -31,6 +33,8 @@ pub const MAX_OUTPUTS: usize = 16;
 
 /// Why bytes were refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(u32)] // Keeps the rest of a `Result` aligned, and so quick to move.
 pub enum LoadError {
     /// The magic bytes are missing: erased flash, or another kind of file.
     NotACertificate,
@@ -48,7 +52,7 @@ pub enum LoadError {
 pub type Id = u32;
 
 /// A function of one argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[allow(missing_docs)]
 pub enum Unary {
     Neg,
@@ -66,7 +70,7 @@ pub enum Unary {
 }
 
 /// A function of two arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[allow(missing_docs)]
 pub enum Binary {
     Add,
@@ -78,7 +82,7 @@ pub enum Binary {
 }
 
 /// One node of the expression graph. Operands come earlier in the graph.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum Node {
     /// The state at this index.
     State(u8),
@@ -102,7 +106,7 @@ pub enum Node {
 }
 
 /// Little-endian f32 values at any alignment.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Floats<'a>(pub &'a [u8]);
 
 impl<'a> Floats<'a> {
@@ -113,22 +117,23 @@ impl<'a> Floats<'a> {
 }
 
 /// Postcard values back to back, decoded on demand so that nothing is copied out of flash.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct List<'a, T>(pub &'a [u8], #[serde(skip)] pub PhantomData<T>);
 
-impl<'a, T: Deserialize<'a>> Iterator for List<'a, T> {
+impl<'a, T: Decode<'a>> Iterator for List<'a, T> {
     type Item = T;
 
     /// Stops at a malformed item and leaves its bytes in the list, which loading then refuses.
+    #[inline]
     fn next(&mut self) -> Option<T> {
-        let (item, rest) = postcard::take_from_bytes(self.0).ok()?;
+        let (item, rest) = take(self.0)?;
         self.0 = rest;
         Some(item)
     }
 }
 
 /// How a state moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Motion {
     /// Its time derivative.
     Rate(Id),
@@ -137,7 +142,7 @@ pub enum Motion {
 }
 
 /// One state variable.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct State<'a> {
     /// Its name in the system file.
     pub name: &'a str,
@@ -150,7 +155,7 @@ pub struct State<'a> {
 }
 
 /// A parameter known only within a range.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Ranged<'a> {
     /// Its name in the system file.
     pub name: &'a str,
@@ -159,7 +164,7 @@ pub struct Ranged<'a> {
 }
 
 /// A constant parameter or a signal.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Named<'a> {
     /// Its name in the system file.
     pub name: &'a str,
@@ -168,7 +173,7 @@ pub struct Named<'a> {
 }
 
 /// An inequality `node >= 0`. The two nodes differ only where it mentions a held signal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Constraint {
     /// With every signal computed afresh from the state.
     pub fresh: Id,
@@ -177,7 +182,7 @@ pub struct Constraint {
 }
 
 /// A digital controller's timing.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Sampling<'a> {
     /// The constant node of the period in seconds.
     pub period: Id,
@@ -185,15 +190,13 @@ pub struct Sampling<'a> {
     pub delay: u8,
     /// What each [`Node::Held`] takes at a tick, from the state before any update: the signal
     /// itself or, with a delay, the extra state that stores it.
-    #[serde(borrow)]
     pub holds: List<'a, Id>,
 }
 
 /// The closed loop. Its bytes are what the fingerprint covers.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct System<'a> {
     /// The expression graph.
-    #[serde(borrow)]
     pub nodes: List<'a, Node>,
     /// The states in firmware order.
     pub states: List<'a, State<'a>>,
@@ -210,7 +213,7 @@ pub struct System<'a> {
 }
 
 /// How the outputs `y = W h - offset` of the last hidden layer `h` enter V.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Head {
     /// The sum of their squares.
     Squares,
@@ -219,10 +222,9 @@ pub enum Head {
 }
 
 /// `V(x) = head(y) + z'Pz`, with `z = (x - centre) * scale` and `P = R'R`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Network<'a> {
     /// For each state: its range's low and high ends rounded inward, its centre, its scale.
-    #[serde(borrow)]
     pub inputs: Floats<'a>,
     /// The tanh layers. For each neuron: its bias, then one weight for each input of the layer.
     pub layers: List<'a, Floats<'a>>,
@@ -237,7 +239,7 @@ pub struct Network<'a> {
 }
 
 /// What is proved of the set `V <= c_max`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub enum Claim<'a> {
     /// Trajectories stay in it and converge to the equilibrium.
     Basin {
@@ -259,7 +261,7 @@ pub enum Claim<'a> {
 }
 
 /// Everything between the header and the CRC.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Contents<'a> {
     /// The system's name.
     pub name: &'a str,
@@ -280,6 +282,7 @@ pub struct Contents<'a> {
 }
 
 /// Checks the header and the CRC, then decodes. `slot` may go on past the certificate's end.
+#[inline(always)]
 pub fn open(slot: &[u8]) -> Result<(Contents<'_>, System<'_>), LoadError> {
     let rest = slot.strip_prefix(&MAGIC).ok_or(LoadError::NotACertificate)?;
     let (version, rest) = rest.split_first_chunk().ok_or(LoadError::Truncated)?;
@@ -289,17 +292,25 @@ pub fn open(slot: &[u8]) -> Result<(Contents<'_>, System<'_>), LoadError> {
     let length = u32::from_le_bytes(*rest.first_chunk().ok_or(LoadError::Truncated)?);
     let whole = slot.get(..length as usize).ok_or(LoadError::Truncated)?;
     let (covered, crc) = whole.split_last_chunk().ok_or(LoadError::Corrupt)?;
-    if CRC.checksum(covered) != u32::from_le_bytes(*crc) {
+    if checksum(covered) != u32::from_le_bytes(*crc) {
         return Err(LoadError::Corrupt);
     }
     let contents: Contents = decode_all(covered.get(HEADER_BYTES..).ok_or(LoadError::Malformed)?)?;
     Ok((contents, decode_all(contents.system)?))
 }
 
-/// Postcard accepts trailing bytes; a certificate has none.
-fn decode_all<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, LoadError> {
-    match postcard::take_from_bytes(bytes) {
-        Ok((value, [])) => Ok(value),
+/// Byte by byte, since `CRC.checksum` is unrolled into a kilobyte of flash.
+fn checksum(bytes: &[u8]) -> u32 {
+    let mut digest = CRC.digest();
+    rolled(bytes).for_each(|&byte| digest.update(&[byte]));
+    digest.finalize()
+}
+
+/// Trailing bytes are refused.
+#[inline(always)]
+fn decode_all<'a, T: Decode<'a>>(bytes: &'a [u8]) -> Result<T, LoadError> {
+    match take(bytes) {
+        Some((value, [])) => Ok(value),
         _ => Err(LoadError::Malformed),
     }
 }

@@ -5,38 +5,47 @@
 //! every target gives the same bits.
 
 use crate::format::{Head, MAX_INNER_WIDTH, MAX_LAYERS, MAX_OUTPUTS, MAX_STATES};
+use crate::loops::{fill, rolled};
 use heapless::{Vec, VecView};
 
 /// A little-endian f32 at any alignment.
 pub(crate) type Word = [u8; 4];
 
-/// A quantity that can flow through the network: a value, perhaps with slopes or bounds.
-pub(crate) trait Number: Copy {
+/// A way to compute with the network: on plain values, or on values with slopes or bounds.
+pub(crate) trait Arithmetic: Copy {
+    type Number: Copy;
+
     /// The start of a sum.
-    fn constant(value: f32) -> Self;
-    /// `self + weight * input`.
-    fn add_product(self, weight: f32, input: Self) -> Self;
-    /// A neuron's output, from its sum.
-    fn tanh(self) -> Self;
-    /// `self + term^2`.
-    fn add_square(self, term: Self) -> Self;
+    fn constant(self, value: f32) -> Self::Number;
+    /// `sum + weight * input`.
+    fn add_product(self, sum: Self::Number, weight: f32, input: Self::Number) -> Self::Number;
+    /// A neuron's output.
+    fn tanh(self, sum: Self::Number) -> Self::Number;
+    /// `total + term^2`. The result is only ever added to, and ends as V.
+    fn add_square(self, total: Self::Number, term: Self::Number) -> Self::Number;
 }
 
-impl Number for f32 {
-    fn constant(value: f32) -> Self {
+/// The evaluation that verdicts on single states rest on.
+#[derive(Clone, Copy)]
+struct Plain;
+
+impl Arithmetic for Plain {
+    type Number = f32;
+
+    fn constant(self, value: f32) -> f32 {
         value
     }
 
-    fn add_product(self, weight: f32, input: Self) -> Self {
-        self + weight * input
+    fn add_product(self, sum: f32, weight: f32, input: f32) -> f32 {
+        sum + weight * input
     }
 
-    fn tanh(self) -> Self {
-        crate::tanh(self)
+    fn tanh(self, sum: f32) -> f32 {
+        crate::tanh(sum)
     }
 
-    fn add_square(self, term: Self) -> Self {
-        self + term * term
+    fn add_square(self, total: f32, term: f32) -> f32 {
+        total + term * term
     }
 }
 
@@ -66,6 +75,8 @@ pub(crate) struct Network<'a> {
     pub offsets: &'a [Word],
     pub output_weights: &'a [Word],
     pub factor: &'a [Word],
+    /// The most neurons in a layer.
+    pub widest: usize,
 }
 
 impl<'a> Network<'a> {
@@ -82,71 +93,162 @@ impl<'a> Network<'a> {
     pub(crate) fn value(&self, state: &[f32]) -> f32 {
         let mut z = Vec::<f32, MAX_STATES>::new();
         fill(&mut z, self.inputs().zip(state).map(|(input, &x)| input.scaled(x)));
-        self.evaluate(&z)
+        self.value_at_scaled(&z)
+    }
+
+    #[inline(never)]
+    pub(crate) fn value_at_scaled(&self, z: &[f32]) -> f32 {
+        self.evaluate(Plain, z)
     }
 
     /// V at the scaled state `z`.
-    pub(crate) fn evaluate<T: Number>(&self, z: &[T]) -> T {
-        let mut total = if self.inner_layers[0].is_empty() { self.head_over(z) } else { self.deep_head(z) };
+    #[inline(always)]
+    pub(crate) fn evaluate<A: Arithmetic>(&self, arithmetic: A, z: &[A::Number]) -> A::Number {
+        let mut total = match (self.inner_layers[0], z, self.offsets) {
+            // With the sizes known, all of this common shape's sums stay in registers.
+            ([], &[z0, z1], &[a, b, c, d]) => self.small_head(arithmetic, [z0, z1], [a, b, c, d]),
+            ([], ..) => self.head(arithmetic, z),
+            _ => self.deep_head(arithmetic, z),
+        };
         let (mut rows, mut inputs) = (self.factor, z);
         while let ([_, later @ ..], Some((row, rest))) = (inputs, rows.split_at_checked(inputs.len())) {
-            total = total.add_square(sum(T::constant(0.0), row, inputs));
+            total = arithmetic.add_square(total, sum(arithmetic, arithmetic.constant(0.0), row, rolled(inputs)));
             (rows, inputs) = (rest, later);
         }
         total
     }
 
-    /// Apart, so that only a network with several layers pays for their scratch space.
-    #[inline(never)]
-    fn deep_head<T: Number>(&self, z: &[T]) -> T {
-        let (mut first, mut second) = (Vec::<T, MAX_INNER_WIDTH>::new(), Vec::<T, MAX_INNER_WIDTH>::new());
-        let mut inputs = z;
-        for (layer, outputs) in self.inner_layers.into_iter().zip([&mut first, &mut second]) {
-            if !layer.is_empty() {
-                fill(outputs, neurons(layer, inputs));
-                inputs = outputs;
+    /// [`head`](Self::head) for two states and four outputs, where loading allows only squares.
+    #[inline(always)]
+    fn small_head<A: Arithmetic>(&self, arithmetic: A, z: [A::Number; 2], offsets: [Word; 4]) -> A::Number {
+        let mut outputs = offsets.map(|offset| arithmetic.constant(-float(&offset)));
+        let neurons = self.last_layer.as_chunks::<3>().0.iter().zip(self.output_weights.as_chunks::<4>().0);
+        for ([bias, weights @ ..], output_weights) in rolled(neurons) {
+            let neuron = arithmetic.tanh(sum(arithmetic, arithmetic.constant(float(bias)), weights, &z));
+            for (output, weight) in outputs.iter_mut().zip(output_weights) {
+                *output = arithmetic.add_product(*output, float(weight), neuron);
             }
         }
-        self.head_over(inputs)
+        squares(arithmetic, &outputs)
     }
 
-    /// The head's share of V. Each neuron of the last layer goes into the outputs at once and is not stored.
-    fn head_over<T: Number>(&self, inputs: &[T]) -> T {
-        let mut outputs = Vec::<T, MAX_OUTPUTS>::new();
-        fill(&mut outputs, self.offsets.iter().map(|offset| T::constant(-float(offset))));
-        let mut weights = self.output_weights.iter();
-        for neuron in neurons(self.last_layer, inputs) {
-            for (output, weight) in outputs.iter_mut().zip(&mut weights) {
-                *output = output.add_product(float(weight), neuron);
-            }
+    /// Apart, so that only a network with several layers pays for their scratch space.
+    #[inline(never)]
+    fn deep_head<A: Arithmetic>(&self, arithmetic: A, z: &[A::Number]) -> A::Number {
+        let (mut first, mut second) = (Vec::<_, MAX_INNER_WIDTH>::new(), Vec::<_, MAX_INNER_WIDTH>::new());
+        let inputs = inner_layer(arithmetic, self.inner_layers[0], z, &mut first);
+        self.head(arithmetic, inner_layer(arithmetic, self.inner_layers[1], inputs, &mut second))
+    }
+
+    /// The head's share of V. The last layer's neurons go into the outputs at once and are not stored.
+    #[inline(never)]
+    fn head<A: Arithmetic>(&self, arithmetic: A, inputs: &[A::Number]) -> A::Number {
+        let mut outputs = Vec::<A::Number, MAX_OUTPUTS>::new();
+        fill(&mut outputs, self.offsets.iter().map(|offset| arithmetic.constant(-float(offset))));
+        let (mut layer, mut weights) = (self.last_layer, self.output_weights);
+        let mut neurons = [arithmetic.constant(0.0); BLOCK];
+        while next_neurons(arithmetic, &mut layer, inputs, &mut neurons).is_some() {
+            feed(arithmetic, neurons, &mut weights, &mut outputs);
         }
         match (self.head, outputs.as_slice()) {
             (Head::Linear, &[output]) => output,
-            (_, outputs) => outputs.iter().fold(T::constant(0.0), |total, &output| total.add_square(output)),
+            (_, outputs) => squares(arithmetic, rolled(outputs)),
         }
     }
 }
 
-fn neurons<T: Number>(mut layer: &[Word], inputs: &[T]) -> impl Iterator<Item = T> {
-    core::iter::from_fn(move || {
-        let (bias, rest) = layer.split_first()?;
-        let (weights, rest) = rest.split_at_checked(inputs.len())?;
-        layer = rest;
-        Some(sum(T::constant(float(bias)), weights, inputs).tanh())
-    })
+/// Neurons computed side by side, which share the loads of inputs and outputs and the loops' overhead.
+/// Each sum still adds its terms in order.
+const BLOCK: usize = 4;
+
+/// The layer's neurons, or `inputs` if it has none.
+#[inline(never)]
+fn inner_layer<'s, A: Arithmetic>(
+    arithmetic: A,
+    mut layer: &[Word],
+    inputs: &'s [A::Number],
+    scratch: &'s mut VecView<A::Number>,
+) -> &'s [A::Number] {
+    let mut neurons = [arithmetic.constant(0.0); BLOCK];
+    while let Some(count) = next_neurons(arithmetic, &mut layer, inputs, &mut neurons) {
+        fill(scratch, neurons.iter().copied().take(count));
+    }
+    if scratch.is_empty() { inputs } else { scratch }
 }
 
-fn sum<T: Number>(start: T, weights: &[Word], inputs: &[T]) -> T {
-    weights.iter().zip(inputs).fold(start, |sum, (weight, &input)| sum.add_product(float(weight), input))
+/// Computes the first block of `layer`, drops it from the layer, and tells how many neurons it had.
+/// A short block is filled up with zeros, which change no sum.
+#[inline(never)]
+fn next_neurons<A: Arithmetic>(
+    arithmetic: A,
+    layer: &mut &[Word],
+    inputs: &[A::Number],
+    neurons: &mut [A::Number; BLOCK],
+) -> Option<usize> {
+    let (rows, count) = take_rows(layer, inputs.len() + 1)?;
+    let mut sums = [arithmetic.constant(0.0); BLOCK];
+    for (sum, row) in sums.iter_mut().zip(rows) {
+        *sum = arithmetic.constant(float(row.first()?));
+    }
+    for (i, &input) in inputs.iter().enumerate() {
+        for (sum, row) in sums.iter_mut().zip(rows) {
+            *sum = arithmetic.add_product(*sum, float(row.get(i + 1)?), input);
+        }
+    }
+    for (j, (neuron, sum)) in neurons.iter_mut().zip(sums).enumerate() {
+        *neuron = if j < count { arithmetic.tanh(sum) } else { arithmetic.constant(0.0) };
+    }
+    Some(count)
+}
+
+/// Adds a block of neurons into the outputs, and drops their weights from `weights`.
+#[inline(always)]
+fn feed<A: Arithmetic>(
+    arithmetic: A,
+    neurons: [A::Number; BLOCK],
+    weights: &mut &[Word],
+    outputs: &mut [A::Number],
+) -> Option<()> {
+    let (rows, _) = take_rows(weights, outputs.len())?;
+    for (k, output) in outputs.iter_mut().enumerate() {
+        let mut sum = *output;
+        for (&neuron, row) in neurons.iter().zip(rows) {
+            sum = arithmetic.add_product(sum, float(row.get(k)?), neuron);
+        }
+        *output = sum;
+    }
+    Some(())
+}
+
+/// A block of rows and their number. The first row stands in for those that are missing.
+#[inline(always)]
+fn take_rows<'a>(words: &mut &'a [Word], length: usize) -> Option<([&'a [Word]; BLOCK], usize)> {
+    let (mut rows, mut count) = ([words.split_off(..length)?; BLOCK], 1);
+    for row in &mut rows[1..] {
+        let Some(next) = words.split_off(..length) else { break };
+        (*row, count) = (next, count + 1);
+    }
+    Some((rows, count))
+}
+
+#[inline(always)]
+fn sum<'n, A: Arithmetic<Number: 'n>>(
+    arithmetic: A,
+    start: A::Number,
+    weights: &[Word],
+    inputs: impl IntoIterator<Item = &'n A::Number>,
+) -> A::Number {
+    inputs
+        .into_iter()
+        .zip(weights)
+        .fold(start, |sum, (&input, weight)| arithmetic.add_product(sum, float(weight), input))
+}
+
+#[inline(always)]
+fn squares<'n, A: Arithmetic<Number: 'n>>(arithmetic: A, terms: impl IntoIterator<Item = &'n A::Number>) -> A::Number {
+    terms.into_iter().fold(arithmetic.constant(0.0), |total, &term| arithmetic.add_square(total, term))
 }
 
 fn float(word: &Word) -> f32 {
     f32::from_le_bytes(*word)
-}
-
-/// `extend` without its panic. Loading has checked the limits, so nothing is ever left over.
-pub(crate) fn fill<T>(scratch: &mut VecView<T>, values: impl Iterator<Item = T>) {
-    for value in values {
-        let _ = scratch.push(value);
-    }
 }

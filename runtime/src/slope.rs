@@ -2,7 +2,8 @@
 
 use crate::Certificate;
 use crate::format::MAX_STATES;
-use crate::network::{Number, fill};
+use crate::loops::fill;
+use crate::network::Arithmetic;
 use core::array::from_fn;
 use heapless::Vec;
 
@@ -19,23 +20,29 @@ impl<const N: usize> Dual<N> {
     }
 }
 
-impl<const N: usize> Number for Dual<N> {
-    fn constant(value: f32) -> Self {
+/// Forward differentiation.
+#[derive(Clone, Copy)]
+struct Duals<const N: usize>;
+
+impl<const N: usize> Arithmetic for Duals<N> {
+    type Number = Dual<N>;
+
+    fn constant(self, value: f32) -> Dual<N> {
         // Adding to -0.0 changes no bit, so the compiler drops the addition.
-        Self { value, slopes: [-0.0; N] }
+        Dual { value, slopes: [-0.0; N] }
     }
 
-    fn add_product(self, weight: f32, input: Self) -> Self {
-        self.plus(weight * input.value, weight, input.slopes)
+    fn add_product(self, sum: Dual<N>, weight: f32, input: Dual<N>) -> Dual<N> {
+        sum.plus(weight * input.value, weight, input.slopes)
     }
 
-    fn tanh(self) -> Self {
-        let value = crate::tanh(self.value);
-        Self { value, slopes: self.slopes.map(|slope| (1.0 - value * value) * slope) }
+    fn tanh(self, sum: Dual<N>) -> Dual<N> {
+        let value = crate::tanh(sum.value);
+        Dual { value, slopes: sum.slopes.map(|slope| (1.0 - value * value) * slope) }
     }
 
-    fn add_square(self, term: Self) -> Self {
-        self.plus(term.value * term.value, term.value + term.value, term.slopes)
+    fn add_square(self, total: Dual<N>, term: Dual<N>) -> Dual<N> {
+        total.plus(term.value * term.value, term.value + term.value, term.slopes)
     }
 }
 
@@ -78,6 +85,6 @@ impl Certificate<'_> {
             &mut z,
             inputs.map(|((input, &x), rates)| Dual { value: input.scaled(x), slopes: rates.map(|r| r * input.scale) }),
         );
-        self.network.evaluate(&z)
+        self.network.evaluate(Duals, &z)
     }
 }

@@ -1,12 +1,16 @@
 //! The answer to "is this state inside?".
 
 use crate::Certificate;
+use crate::format::MAX_STATES;
+use crate::loops::rolled;
 use crate::network::Input;
+use heapless::Vec;
 
 /// Where a state, or a whole box of states, lies.
 ///
 /// A basin and a trap answer with different variants, so code that waits for one never accepts the other.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[must_use]
 pub enum Verdict {
     /// A NaN, an infinity, a negative radius or the wrong number of states.
@@ -75,21 +79,31 @@ impl Thresholds {
 
 impl Certificate<'_> {
     /// Whether `state` is in the proved set. "In" is exact: no rounding can make it wrong.
+    #[inline(never)]
     pub fn check(&self, state: &[f32]) -> Verdict {
-        if !self.is_valid(state) {
+        if state.len() != self.state_count() {
             return Verdict::Invalid;
         }
-        if !self.network.inputs().zip(state).all(|(input, &x)| input.spans(x, x)) {
-            return Verdict::Outside;
+        let mut z = Vec::<f32, MAX_STATES>::new();
+        for (input, &x) in rolled(self.network.inputs().zip(state)) {
+            // The ranges are finite, so this also stops a NaN or an infinity.
+            if !input.holds(x) {
+                return if self.is_valid(state) { Verdict::Outside } else { Verdict::Invalid };
+            }
+            let _ = z.push(input.scaled(x));
         }
-        self.thresholds.judge(self.network.value(state))
+        self.thresholds.judge(self.network.value_at_scaled(&z))
     }
 }
 
 impl Input {
-    /// Whether `from..=to` lies within the range. A NaN or an infinity at both ends never does.
-    pub(crate) fn spans(self, from: f32, to: f32) -> bool {
-        rank(self.low) <= rank(from) && rank(to) <= rank(self.high)
+    fn holds(self, x: f32) -> bool {
+        (rank(self.low)..=rank(self.high)).contains(&rank(x))
+    }
+
+    /// Whether the range holds all that can round to `from` or `to`, since rounding keeps order.
+    pub(crate) fn holds_strictly(self, from: f32, to: f32) -> bool {
+        rank(self.low) < rank(from) && rank(to) < rank(self.high)
     }
 }
 

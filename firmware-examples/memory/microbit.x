@@ -1,0 +1,7 @@
+/* The micro:bit's nRF51822, a Cortex-M0. */
+MEMORY {
+  FLASH : ORIGIN = 0x00000000, LENGTH = 192K
+  SLOTS : ORIGIN = 0x00030000, LENGTH = 64K
+  RAM   : ORIGIN = 0x20000000, LENGTH = 16K
+}
+_slots = ORIGIN(SLOTS);

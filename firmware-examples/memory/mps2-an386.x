@@ -1,0 +1,7 @@
+/* Arm's MPS2 board with a Cortex-M4F. Its "flash" is RAM. */
+MEMORY {
+  FLASH : ORIGIN = 0x00000000, LENGTH = 192K
+  SLOTS : ORIGIN = 0x00030000, LENGTH = 64K
+  RAM   : ORIGIN = 0x20000000, LENGTH = 32K
+}
+_slots = ORIGIN(SLOTS);

@@ -1,0 +1,100 @@
+//! The supervisor.
+
+use crate::certificate::{RoacertCertificate, RoacertKind, RoacertStatus, loaded};
+use crate::storage::{Stored, slice};
+use roacert_runtime::{Decision, Kind, Settings, SettingsError, Supervisor};
+
+/// Room for a supervisor. It has its own copy of the radii and of the `RoacertCertificate`, but not of
+/// the certificate's bytes.
+#[repr(C)]
+pub struct RoacertSupervisor {
+    opaque: [usize; 88],
+}
+
+/// How a supervisor decides.
+#[repr(C)]
+pub struct RoacertSettings {
+    /// The claim that the firmware relies on: ROACERT_KIND_BASIN or ROACERT_KIND_TRAP.
+    pub kind: u32,
+    /// For each state, how far the true state at the next tick can be from the box's centre.
+    pub radii: *const f32,
+    /// The number of radii.
+    pub count: usize,
+    /// The primary controller gets control back only with V at most this, which must be below c_max.
+    pub rearm_level: f32,
+    /// For how many ticks in a row that must have held first.
+    pub dwell: u32,
+}
+
+/// Which controller acts in this tick. Compare it with each value: as a truth value it means nothing.
+#[repr(u32)]
+pub enum RoacertDecision {
+    /// The state is outside or invalid, so the proof no longer applies: use the last resort.
+    Lost = 0,
+    /// The certified controller. The state is in the proved set.
+    Recovery,
+    /// The primary controller. Wherever it takes the state within the box, recovery is still proved.
+    Primary,
+}
+
+/// Sets up a supervisor, which starts tripped. After a failure it always answers ROACERT_DECISION_LOST.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn roacert_supervisor_init(
+    supervisor: *mut RoacertSupervisor,
+    certificate: *const RoacertCertificate,
+    settings: *const RoacertSettings,
+) -> RoacertStatus {
+    let (value, status) = match unsafe { new(certificate, settings) } {
+        Ok(value) => (Some(value), RoacertStatus::Ok),
+        Err(status) => (None, status),
+    };
+    if unsafe { Stored::put(supervisor, value) } { status } else { RoacertStatus::BadArgument }
+}
+
+unsafe fn new<'a>(
+    certificate: *const RoacertCertificate,
+    settings: *const RoacertSettings,
+) -> Result<Supervisor<'a>, RoacertStatus> {
+    let (certificate, settings) =
+        unsafe { loaded(certificate).zip(settings.as_ref()) }.ok_or(RoacertStatus::BadArgument)?;
+    let &RoacertSettings { kind, radii, count, rearm_level, dwell } = settings;
+    let kind = match kind {
+        kind if kind == RoacertKind::Basin as u32 => Kind::Basin,
+        kind if kind == RoacertKind::Trap as u32 => Kind::Trap,
+        _ => return Err(RoacertStatus::WrongKind),
+    };
+    let settings = Settings { kind, radii: unsafe { slice(radii, count) }, rearm_level, dwell };
+    Supervisor::new(*certificate, settings).map_err(|error| match error {
+        SettingsError::Kind => RoacertStatus::WrongKind,
+        SettingsError::Radii => RoacertStatus::BadRadii,
+        SettingsError::RearmLevel => RoacertStatus::BadRearmLevel,
+    })
+}
+
+/// Decides one tick, with the box centred on `state`: the radii must cover a period's motion.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn roacert_supervisor_update(
+    supervisor: *mut RoacertSupervisor,
+    state: *const f32,
+    count: usize,
+) -> RoacertDecision {
+    unsafe { roacert_supervisor_update_ahead(supervisor, state, state, count) }
+}
+
+/// Decides one tick, with the box centred on `predicted`, the next state if the primary controller acts:
+/// the radii need only cover that prediction's error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn roacert_supervisor_update_ahead(
+    supervisor: *mut RoacertSupervisor,
+    state: *const f32,
+    predicted: *const f32,
+    count: usize,
+) -> RoacertDecision {
+    let (supervisor, state, predicted) =
+        unsafe { (Stored::<Supervisor>::get_mut(supervisor), slice(state, count), slice(predicted, count)) };
+    match supervisor.map(|supervisor| supervisor.update_ahead(state, predicted)) {
+        None | Some(Decision::Lost) => RoacertDecision::Lost,
+        Some(Decision::Recovery) => RoacertDecision::Recovery,
+        Some(Decision::Primary) => RoacertDecision::Primary,
+    }
+}

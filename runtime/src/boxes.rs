@@ -1,0 +1,197 @@
+//! A sound check of a whole box of states.
+//!
+//! The box is `centre + radii * d` for `d` in `[-1, 1]^n`. Each quantity in the network is enclosed by a
+//! [`Band`] about a linear function of `d`, so that neurons still cancel each other. The bands hold
+//! their own rounding errors, and assume only [`TANH_ERROR`] and rounding to nearest.
+
+use crate::format::MAX_STATES;
+use crate::loops::{fill, rolled};
+use crate::network::{Arithmetic, Input};
+use crate::{Certificate, TANH_ERROR, Verdict, tanh};
+use core::array::from_fn;
+use heapless::Vec;
+
+/// The most pieces that [`Certificate::check_box`] cuts a box into.
+pub const MAX_PIECES: usize = 8;
+/// A piece is cut further while a radius exceeds this share of its state's range.
+const WIDEST_PIECE: f32 = 0.02;
+
+/// The relative error of one operation.
+const ROUNDING: f32 = f32::EPSILON / 2.0;
+/// Scaled states beyond this size are not judged. They are normally within 2.
+const LARGEST: f32 = 1e6;
+/// More than flushing subnormals can lose in one sum: under 2^15 operations, each by at most 2^-126 `LARGEST`.
+const FLUSHED: f32 = 1e-25;
+
+impl Certificate<'_> {
+    /// Whether every state within `radii` of `centre` is in the proved set. If this says so,
+    /// [`check`](Self::check) would say so of each of them. It may say `Outside` of a box just inside the rim.
+    ///
+    /// A wide box is checked in several pieces: [`box_pieces`](Self::box_pieces) tells the cost.
+    pub fn check_box(&self, centre: &[f32], radii: &[f32]) -> Verdict {
+        if !(self.is_valid(centre) && self.are_valid_radii(radii)) {
+            return Verdict::Invalid;
+        }
+        let ceiling = match centre.len() {
+            ..=2 => self.ceiling::<2>(centre, radii),
+            3..=4 => self.ceiling::<4>(centre, radii),
+            5..=6 => self.ceiling::<6>(centre, radii),
+            _ => self.ceiling::<MAX_STATES>(centre, radii),
+        };
+        ceiling.map_or(Verdict::Outside, |ceiling| self.thresholds.judge(ceiling))
+    }
+
+    /// How many pieces, up to [`MAX_PIECES`], [`check_box`](Self::check_box) evaluates for these radii.
+    /// It is 1 while no radius exceeds 2 % of its state's range, and never depends on the centre.
+    pub fn box_pieces(&self, radii: &[f32]) -> usize {
+        self.cuts::<MAX_STATES>(radii).into_iter().map(usize::from).product()
+    }
+
+    pub(crate) fn are_valid_radii(&self, radii: &[f32]) -> bool {
+        self.is_valid(radii) && rolled(radii).all(|&radius| radius >= 0.0)
+    }
+
+    /// The number of slices along each state. Any choice is sound.
+    fn cuts<const N: usize>(&self, radii: &[f32]) -> [u8; N] {
+        let (mut cuts, mut pieces) = ([1u8; N], 1);
+        while pieces < MAX_PIECES {
+            let mut widest = (WIDEST_PIECE, None);
+            for ((input, radius), cut) in rolled(self.network.inputs().zip(radii).zip(&mut cuts)) {
+                let share = radius / ((input.high - input.low) * f32::from(*cut));
+                if share > widest.0 {
+                    widest = (share, Some(cut));
+                }
+            }
+            let Some(cut) = widest.1 else { break };
+            (*cut, pieces) = (*cut * 2, pieces * 2);
+        }
+        cuts
+    }
+
+    /// A bound on the V that [`check`](Self::check) computes in the box; `None` once it can't be inside.
+    #[inline(never)]
+    fn ceiling<const N: usize>(&self, centre: &[f32], radii: &[f32]) -> Option<f32> {
+        let terms = self.network.widest + self.network.offsets.len() + 3 * N;
+        let bands = Bands::<N>::for_sums_of(terms);
+        let cuts = self.cuts::<N>(radii);
+        let mut ceiling = f32::NEG_INFINITY;
+        for mut piece in 0..cuts.into_iter().product() {
+            let mut z = Vec::<Band<N>, N>::new();
+            let sides = self.network.inputs().zip(centre).zip(radii).zip(cuts).enumerate();
+            for (axis, (((input, &centre), &radius), slices)) in rolled(sides) {
+                // The slices are a power of two, so each axis takes its own bits of `piece`.
+                fill(&mut z, [bands.input(input, centre, radius, axis, piece & (slices - 1), slices)?].into_iter());
+                piece >>= slices.trailing_zeros() % 8;
+            }
+            let v = self.network.evaluate(bands, &z);
+            let bound = (v.value + v.radius() + self.contents().error_bound).next_up();
+            // This also stops at a NaN, which a maximum would drop.
+            self.thresholds.judge(bound).margin()?;
+            ceiling = if bound > ceiling { bound } else { ceiling };
+        }
+        Some(ceiling)
+    }
+}
+
+/// A quantity that is within `slack` of `value + slopes . d` throughout the box. Its size is
+/// `|value| + radius`.
+#[derive(Clone, Copy)]
+struct Band<const N: usize> {
+    value: f32,
+    slopes: [f32; N],
+    slack: f32,
+}
+
+impl<const N: usize> Band<N> {
+    fn radius(&self) -> f32 {
+        self.slopes.iter().fold(self.slack, |radius, slope| radius + slope.abs())
+    }
+}
+
+/// Arithmetic on bands, which pays for rounding in advance.
+///
+/// A term passes through at most k roundings on its way into a sum, that sum's radius, and the one
+/// addition that uses the radius. They move it by at most `k ROUNDING` times its size, to first order. So
+/// every band that enters a sum first gets `padding` times its size added to its slack, and sums themselves
+/// need no further care.
+#[derive(Clone, Copy)]
+struct Bands<const N: usize> {
+    padding: f32,
+}
+
+impl<const N: usize> Bands<N> {
+    /// Eight more cover the operations around a sum, and the second order: `(1100 ROUNDING)^2 < ROUNDING`.
+    fn for_sums_of(terms: usize) -> Self {
+        Self { padding: (terms + 8) as f32 * ROUNDING }
+    }
+
+    /// The scaled state over one slice of `centre +- radius`; `None` if that side leaves its range.
+    fn input(self, input: Input, centre: f32, radius: f32, axis: usize, slice: u8, slices: u8) -> Option<Band<N>> {
+        // The constant covers flushed operands and results. If it is lost in a large radius, the factor does.
+        let radius = (radius + 4.0 * f32::MIN_POSITIVE) * (1.0 + 4.0 * ROUNDING);
+        let (middle, reach) = (input.scaled(centre), radius * input.scale);
+        let size = middle.abs() + reach;
+        if !(input.holds_strictly(centre - radius, centre + radius) && size <= LARGEST) {
+            return None;
+        }
+        let half_slice = reach / f32::from(slices);
+        Some(Band {
+            value: middle + half_slice * (f32::from(2 * slice + 1) - f32::from(slices)),
+            slopes: from_fn(|i| if i == axis { half_slice } else { 0.0 }),
+            // Once for the sums ahead, and once for the six roundings here.
+            slack: 2.0 * self.padding * size + FLUSHED,
+        })
+    }
+}
+
+impl<const N: usize> Arithmetic for Bands<N> {
+    type Number = Band<N>;
+
+    #[inline(always)]
+    fn constant(self, value: f32) -> Band<N> {
+        Band { value, slopes: [-0.0; N], slack: self.padding * value.abs() + FLUSHED }
+    }
+
+    #[inline(always)]
+    fn add_product(self, sum: Band<N>, weight: f32, input: Band<N>) -> Band<N> {
+        Band {
+            value: sum.value + weight * input.value,
+            slopes: from_fn(|i| sum.slopes[i] + weight * input.slopes[i]),
+            slack: sum.slack + weight.abs() * input.slack,
+        }
+    }
+
+    #[inline(always)]
+    fn tanh(self, sum: Band<N>) -> Band<N> {
+        // For r <= 1/2, the error of h moves the formula below by under 5 TANH_ERROR, and its dozen
+        // roundings of numbers up to 1 by under 3 more. The result's size is under 2.
+        let own_error = 8.0 * TANH_ERROR + 2.0 * self.padding;
+        let r = sum.radius();
+        if r <= 0.5 {
+            // With h = tanh(value), s = 1 - h^2 and T = tanh t, the addition formula gives
+            //   tanh(value + t) = h + s t + s (T - t) - s h T^2 / (1 + h T).
+            // For |t| <= r, |T - t| <= r^3 / 3, and the last term lies between 0 and -2 bend.
+            let h = tanh(sum.value);
+            let s = 1.0 - h * h;
+            let s_r2 = s * r * r;
+            let bend = 0.5 * h * s_r2 / (1.0 - h.abs() * r);
+            let slack = s * sum.slack + s_r2 * r * (1.0 / 3.0) + bend.abs() + own_error;
+            return Band { value: h - bend, slopes: sum.slopes.map(|slope| s * slope), slack };
+        }
+        // Too wide for a tangent, but tanh is increasing. A sum that overflowed has a huge or NaN radius.
+        let (low, high) = if r <= LARGEST { (tanh(sum.value - r), tanh(sum.value + r)) } else { (-1.0, 1.0) };
+        Band { value: 0.5 * (low + high), slopes: [0.0; N], slack: 0.5 * (high - low) + own_error }
+    }
+
+    /// `(value + t)^2 <= value^2 + 2 value t + r^2`. So the total bounds V from above only.
+    #[inline(always)]
+    fn add_square(self, total: Band<N>, term: Band<N>) -> Band<N> {
+        let (twice, r) = (2.0 * term.value, term.radius());
+        let size = term.value.abs() + r;
+        Band {
+            value: total.value + (term.value * term.value + r * r),
+            slopes: from_fn(|i| total.slopes[i] + twice * term.slopes[i]),
+            slack: total.slack + (twice.abs() * term.slack + self.padding * size * size + FLUSHED),
+        }
+    }
+}
