@@ -5,16 +5,16 @@
 //! their own rounding errors, and assume only [`TANH_ERROR`] and rounding to nearest.
 
 use crate::format::MAX_STATES;
-use crate::loops::{fill, rolled};
+use crate::loops::rolled;
 use crate::network::{Arithmetic, Input};
 use crate::{Certificate, TANH_ERROR, Verdict, tanh};
 use core::array::from_fn;
 use heapless::Vec;
 
 /// The most pieces that [`Certificate::check_box`] cuts a box into.
-pub const MAX_PIECES: usize = 8;
+pub const MAX_PIECES: usize = 16;
 /// A piece is cut further while a radius exceeds this share of its state's range.
-const WIDEST_PIECE: f32 = 0.02;
+const WIDEST_PIECE: f32 = 0.0125;
 
 /// The relative error of one operation.
 const ROUNDING: f32 = f32::EPSILON / 2.0;
@@ -28,23 +28,32 @@ impl Certificate<'_> {
     /// [`check`](Self::check) would say so of each of them. It may say `Outside` of a box just inside the rim.
     ///
     /// A wide box is checked in several pieces: [`box_pieces`](Self::box_pieces) tells the cost.
+    #[inline(always)]
     pub fn check_box(&self, centre: &[f32], radii: &[f32]) -> Verdict {
+        self.check_box_within(centre, radii, MAX_PIECES)
+    }
+
+    /// [`check_box`](Self::check_box) in at most `max_pieces` pieces, and at least one. Fewer pieces are
+    /// just as sound, take less time and accept fewer boxes.
+    // Inlined, so that firmware whose state is an array links the code for that length only.
+    #[inline(always)]
+    pub fn check_box_within(&self, centre: &[f32], radii: &[f32], max_pieces: usize) -> Verdict {
         if !(self.is_valid(centre) && self.are_valid_radii(radii)) {
             return Verdict::Invalid;
         }
         let ceiling = match centre.len() {
-            ..=2 => self.ceiling::<2>(centre, radii),
-            3..=4 => self.ceiling::<4>(centre, radii),
-            5..=6 => self.ceiling::<6>(centre, radii),
-            _ => self.ceiling::<MAX_STATES>(centre, radii),
+            ..=2 => self.ceiling::<2>(centre, radii, max_pieces),
+            3..=4 => self.ceiling::<4>(centre, radii, max_pieces),
+            5..=6 => self.ceiling::<6>(centre, radii, max_pieces),
+            _ => self.ceiling::<MAX_STATES>(centre, radii, max_pieces),
         };
         ceiling.map_or(Verdict::Outside, |ceiling| self.thresholds.judge(ceiling))
     }
 
     /// How many pieces, up to [`MAX_PIECES`], [`check_box`](Self::check_box) evaluates for these radii.
-    /// It is 1 while no radius exceeds 2 % of its state's range, and never depends on the centre.
+    /// It is 1 while no radius exceeds 1.25 % of its state's range, and never depends on the centre.
     pub fn box_pieces(&self, radii: &[f32]) -> usize {
-        self.cuts::<MAX_STATES>(radii).into_iter().map(usize::from).product()
+        self.cuts::<MAX_STATES>(radii, MAX_PIECES).into_iter().map(usize::from).product()
     }
 
     pub(crate) fn are_valid_radii(&self, radii: &[f32]) -> bool {
@@ -52,9 +61,9 @@ impl Certificate<'_> {
     }
 
     /// The number of slices along each state. Any choice is sound.
-    fn cuts<const N: usize>(&self, radii: &[f32]) -> [u8; N] {
+    fn cuts<const N: usize>(&self, radii: &[f32], max_pieces: usize) -> [u8; N] {
         let (mut cuts, mut pieces) = ([1u8; N], 1);
-        while pieces < MAX_PIECES {
+        while 2 * pieces <= max_pieces.min(MAX_PIECES) {
             let mut widest = (WIDEST_PIECE, None);
             for ((input, radius), cut) in rolled(self.network.inputs().zip(radii).zip(&mut cuts)) {
                 let share = radius / ((input.high - input.low) * f32::from(*cut));
@@ -70,18 +79,18 @@ impl Certificate<'_> {
 
     /// A bound on the V that [`check`](Self::check) computes in the box; `None` once it can't be inside.
     #[inline(never)]
-    fn ceiling<const N: usize>(&self, centre: &[f32], radii: &[f32]) -> Option<f32> {
+    fn ceiling<const N: usize>(&self, centre: &[f32], radii: &[f32], max_pieces: usize) -> Option<f32> {
         let terms = self.network.widest + self.network.offsets.len() + 3 * N;
         let bands = Bands::<N>::for_sums_of(terms);
-        let cuts = self.cuts::<N>(radii);
+        let cuts = self.cuts::<N>(radii, max_pieces);
         let mut ceiling = f32::NEG_INFINITY;
         for mut piece in 0..cuts.into_iter().product() {
             let mut z = Vec::<Band<N>, N>::new();
             let sides = self.network.inputs().zip(centre).zip(radii).zip(cuts).enumerate();
             for (axis, (((input, &centre), &radius), slices)) in rolled(sides) {
                 // The slices are a power of two, so each axis takes its own bits of `piece`.
-                fill(&mut z, [bands.input(input, centre, radius, axis, piece & (slices - 1), slices)?].into_iter());
-                piece >>= slices.trailing_zeros() % 8;
+                let _ = z.push(bands.input(input, centre, radius, axis, piece & (slices - 1), slices)?);
+                piece >>= slices.trailing_zeros();
             }
             let v = self.network.evaluate(bands, &z);
             let bound = (v.value + v.radius() + self.contents().error_bound).next_up();

@@ -16,6 +16,8 @@ pub struct Settings<'a> {
     pub rearm_level: f32,
     /// For how many ticks in a row that must have held first.
     pub dwell: u32,
+    /// Caps the time of a tick, as in [`Certificate::check_box_within`]. [`MAX_PIECES`](crate::MAX_PIECES) is no cap.
+    pub max_pieces: usize,
 }
 
 /// Why [`Settings`] were refused.
@@ -52,6 +54,7 @@ pub struct Supervisor<'a> {
     radii: Vec<f32, MAX_STATES>,
     rearm_level: f32,
     dwell: u32,
+    max_pieces: usize,
     /// Calm ticks still to wait for; `None` when armed.
     waiting: Option<u32>,
 }
@@ -59,7 +62,7 @@ pub struct Supervisor<'a> {
 impl<'a> Supervisor<'a> {
     /// Checks the settings against the certificate.
     pub fn new(certificate: Certificate<'a>, settings: Settings) -> Result<Self, SettingsError> {
-        let Settings { kind, radii, rearm_level, dwell } = settings;
+        let Settings { kind, radii, rearm_level, dwell, max_pieces } = settings;
         if kind != certificate.kind() {
             return Err(SettingsError::Kind);
         }
@@ -69,7 +72,7 @@ impl<'a> Supervisor<'a> {
         if !(rearm_level.is_finite() && rearm_level < certificate.c_max()) {
             return Err(SettingsError::RearmLevel);
         }
-        let mut supervisor = Self { certificate, radii: Vec::new(), rearm_level, dwell, waiting: Some(dwell) };
+        let mut supervisor = Self { certificate, radii: Vec::new(), rearm_level, dwell, max_pieces, waiting: Some(dwell) };
         fill(&mut supervisor.radii, radii.iter().copied());
         Ok(supervisor)
     }
@@ -80,16 +83,25 @@ impl<'a> Supervisor<'a> {
     }
 
     /// Decides one tick, with the box centred on `state`: the radii must cover a period's motion.
+    #[inline(always)]
     pub fn update(&mut self, state: &[f32]) -> Decision {
         self.update_ahead(state, state)
     }
 
     /// Decides one tick, with the box centred on `predicted`, the next state if the primary controller
     /// acts: the radii need only cover that prediction's error.
+    // Inlined for the same reason as the box check.
+    #[inline(always)]
     pub fn update_ahead(&mut self, state: &[f32], predicted: &[f32]) -> Decision {
+        let may_arm = self.waiting.is_none_or(|ticks| ticks == 0);
+        let is_safe_ahead =
+            may_arm && self.certificate.check_box_within(predicted, &self.radii, self.max_pieces).margin().is_some();
+        self.decide(state, is_safe_ahead)
+    }
+
+    fn decide(&mut self, state: &[f32], is_safe_ahead: bool) -> Decision {
         let certificate = &self.certificate;
-        let is_safe_ahead = || certificate.check_box(predicted, &self.radii).margin().is_some();
-        if self.waiting.is_none() && certificate.is_valid(state) && is_safe_ahead() {
+        if self.waiting.is_none() && is_safe_ahead && certificate.is_valid(state) {
             return Decision::Primary;
         }
         // Whatever breaks the calm starts the dwell afresh.
@@ -97,7 +109,7 @@ impl<'a> Supervisor<'a> {
         let Some(margin) = certificate.check(state).margin() else { return Decision::Lost };
         match waiting.filter(|_| certificate.c_max() - margin <= self.rearm_level) {
             None => {}
-            Some(0) if is_safe_ahead() => {
+            Some(0) if is_safe_ahead => {
                 self.waiting = None;
                 return Decision::Primary;
             }

@@ -4,7 +4,7 @@ use crate::certificate::{RoacertCertificate, loaded};
 use crate::storage::slice;
 use core::ffi::{CStr, c_char};
 use roacert_runtime::format::MAX_STATES;
-use roacert_runtime::{Certificate, Verdict};
+use roacert_runtime::{Certificate, MAX_PIECES, Verdict};
 
 /// Where a state, or a whole box of states, lies. Compare it with the one value that you need.
 #[repr(u32)]
@@ -58,7 +58,22 @@ pub unsafe extern "C" fn roacert_check_box(
     radii: *const f32,
     count: usize,
 ) -> RoacertVerdict {
-    verdict(unsafe { loaded(certificate).map(|loaded| loaded.check_box(slice(centre, count), slice(radii, count))) })
+    unsafe { roacert_check_box_within(certificate, centre, radii, count, MAX_PIECES) }
+}
+
+/// `roacert_check_box` in at most `max_pieces` pieces, and at least one. Fewer pieces are just as sound,
+/// take less time and accept fewer boxes.
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub unsafe extern "C" fn roacert_check_box_within(
+    certificate: *const RoacertCertificate,
+    centre: *const f32,
+    radii: *const f32,
+    count: usize,
+    max_pieces: usize,
+) -> RoacertVerdict {
+    let (loaded, centre, radii) = unsafe { (loaded(certificate), slice(centre, count), slice(radii, count)) };
+    verdict(loaded.map(|loaded| loaded.check_box_within(centre, radii, max_pieces)))
 }
 
 /// How many pieces `roacert_check_box` evaluates for these radii, which sets its cost.

@@ -2,7 +2,7 @@
 
 use crate::certificate::{RoacertCertificate, RoacertKind, RoacertStatus, loaded};
 use crate::storage::{Stored, slice};
-use roacert_runtime::{Decision, Kind, Settings, SettingsError, Supervisor};
+use roacert_runtime::{Decision, Kind, MAX_PIECES, Settings, SettingsError, Supervisor};
 
 /// Room for a supervisor. It has its own copy of the radii and of the `RoacertCertificate`, but not of
 /// the certificate's bytes.
@@ -24,6 +24,8 @@ pub struct RoacertSettings {
     pub rearm_level: f32,
     /// For how many ticks in a row that must have held first.
     pub dwell: u32,
+    /// Caps the time of a tick, as in `roacert_check_box_within`. Zero is no cap.
+    pub max_pieces: usize,
 }
 
 /// Which controller acts in this tick. Compare it with each value: as a truth value it means nothing.
@@ -57,13 +59,14 @@ unsafe fn new<'a>(
 ) -> Result<Supervisor<'a>, RoacertStatus> {
     let (certificate, settings) =
         unsafe { loaded(certificate).zip(settings.as_ref()) }.ok_or(RoacertStatus::BadArgument)?;
-    let &RoacertSettings { kind, radii, count, rearm_level, dwell } = settings;
+    let &RoacertSettings { kind, radii, count, rearm_level, dwell, max_pieces } = settings;
+    let max_pieces = if max_pieces == 0 { MAX_PIECES } else { max_pieces };
     let kind = match kind {
         kind if kind == RoacertKind::Basin as u32 => Kind::Basin,
         kind if kind == RoacertKind::Trap as u32 => Kind::Trap,
         _ => return Err(RoacertStatus::WrongKind),
     };
-    let settings = Settings { kind, radii: unsafe { slice(radii, count) }, rearm_level, dwell };
+    let settings = Settings { kind, radii: unsafe { slice(radii, count) }, rearm_level, dwell, max_pieces };
     Supervisor::new(*certificate, settings).map_err(|error| match error {
         SettingsError::Kind => RoacertStatus::WrongKind,
         SettingsError::Radii => RoacertStatus::BadRadii,

@@ -18,7 +18,7 @@ extern "C" fn _start(Inputs { slot, name, state, other, output }: &mut Inputs) {
     keep((certificate.signal(name, state), certificate.parameter(name)));
     keep(certificate.gradient(state, output));
     keep(certificate.predict(state, output));
-    let settings = black_box(Settings { kind: Kind::Basin, radii: other, rearm_level: 0.5, dwell: 10 });
+    let settings = black_box(Settings { kind: Kind::Basin, radii: other, rearm_level: 0.5, dwell: 10, max_pieces: 4 });
     if let Ok(mut supervisor) = black_box(Supervisor::new(certificate, settings)) {
         keep((supervisor.update(state), supervisor.update_ahead(state, other)));
     }
