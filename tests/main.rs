@@ -4,7 +4,9 @@ mod common;
 
 mod check;
 mod example;
+mod files;
 mod inspect;
+mod plot;
 mod state_log;
 mod system_file;
 mod system_file_errors;

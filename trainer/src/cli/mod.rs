@@ -6,6 +6,7 @@ mod example;
 mod inspect;
 mod landscape;
 mod outcome;
+mod plot;
 mod progress;
 mod solver;
 mod verify;
@@ -40,6 +41,8 @@ enum Command {
     Inspect(inspect::Arguments),
     /// Learn a potential that falls along the flow, and find its valleys
     Landscape(landscape::Arguments),
+    /// Draw certified sets as SVG or PNG
+    Plot(plot::Arguments),
 }
 
 fn run(cli: Cli) -> Outcome {
@@ -54,6 +57,7 @@ fn run(cli: Cli) -> Outcome {
         Command::Check(arguments) => check::run(arguments),
         Command::Landscape(arguments) => landscape::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
+        Command::Plot(arguments) => plot::run(arguments),
     }
 }
 

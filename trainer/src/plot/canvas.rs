@@ -112,6 +112,7 @@ impl<B: DrawingBackend> Canvas<B> {
         let mut chart = ChartBuilder::on(&area);
         let mut chart = chart.x_label_area_size(room).y_label_area_size(room).build_cartesian_2d(x, y)?;
         let label = |i: usize| move |value: &f64| if labelled[i] { tick_label(*value, &axes[i]) } else { " ".into() };
+        let ticks = |length: f64, label: f64| (1.0 + length / (label + 14.0).max(36.0)).min(10.0) as usize;
         let [x_label, y_label] = [label(0), label(1)];
         chart
             .configure_mesh()
@@ -119,8 +120,8 @@ impl<B: DrawingBackend> Canvas<B> {
             .axis_style(rgb(FRAME.colour).stroke_width(units(FRAME.width) as u32))
             .set_all_tick_mark_size(units(TICK))
             .label_style(lettering(SMALL))
-            .x_labels((frame.width / (widest_tick(&axes[0]) + 14.0).max(36.0)) as usize + 1)
-            .y_labels((frame.height / 36.0) as usize + 1)
+            .x_labels(ticks(frame.width, widest_tick(&axes[0])))
+            .y_labels(ticks(frame.height, SMALL))
             .x_label_formatter(&x_label)
             .y_label_formatter(&y_label)
             .draw()?;

@@ -20,19 +20,25 @@
 
 mod bands;
 mod canvas;
+mod certificates;
+mod coverage;
 mod field;
 mod figure;
 mod flow;
 mod font;
 mod panel;
 mod raster;
+mod scene;
 pub mod style;
+mod trajectory;
 
 pub use bands::Bands;
+pub use certificates::{PlotOptions, certificate_figure};
 pub use field::{Axis, Field, Slice};
 pub use figure::{Figure, Format, Key};
 pub use panel::Panel;
 pub use style::{Area, Marker, Pen};
+pub use trajectory::Trajectory;
 
 /// Why a picture can't be made.
 #[derive(Clone, Debug, thiserror::Error)]
