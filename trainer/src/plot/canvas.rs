@@ -108,10 +108,14 @@ impl<B: DrawingBackend> Canvas<B> {
         let room = units(4.0 * TICK);
         let origin = (units(frame.left) - room, units(frame.top));
         let area = self.0.clone().shrink(origin, (units(frame.width) + room, units(frame.height) + room));
-        let [x, y] = axes.each_ref().map(|axis| axis.range[0]..axis.range[1]);
+        // plotters finds no ticks in a tiny span, so it gets each axis in units of the span's decade.
+        let decades = axes.each_ref().map(|axis| 10f64.powf(axis.span().log10().floor()));
+        let [x, y] = [0, 1].map(|i| axes[i].range[0] / decades[i]..axes[i].range[1] / decades[i]);
         let mut chart = ChartBuilder::on(&area);
         let mut chart = chart.x_label_area_size(room).y_label_area_size(room).build_cartesian_2d(x, y)?;
-        let label = |i: usize| move |value: &f64| if labelled[i] { tick_label(*value, &axes[i]) } else { " ".into() };
+        let label = |i: usize| {
+            move |value: &f64| if labelled[i] { tick_label(value * decades[i], &axes[i]) } else { " ".into() }
+        };
         let ticks = |length: f64, label: f64| (1.0 + length / (label + 14.0).max(36.0)).min(10.0) as usize;
         let [x_label, y_label] = [label(0), label(1)];
         chart

@@ -74,6 +74,10 @@ fn check_comparable(files: &[(String, CertificateFile)]) -> Result<(), PlotError
 
 fn check_options(system: &System, plane: Option<[usize; 2]>, at: &[(usize, f64)]) -> Result<(), PlotError> {
     let ranges = system.state_ranges();
+    // Loading takes a certificate's exact ranges on trust; only `verify` compares them with the device's.
+    if !ranges.iter().all(|&[low, high]| (low as f32) < high as f32 && (high - low).is_finite()) {
+        return Err(PlotError("the certificate has an empty or undefined range".into()));
+    }
     if plane.is_some_and(|[x, y]| x == y || x.max(y) >= ranges.len()) || at.iter().any(|at| at.0 >= ranges.len()) {
         return Err(PlotError("a slice needs two different states of the system".into()));
     }
