@@ -115,6 +115,8 @@ pub struct Loss {
     pub onset: f32,
     /// The least rate of fall at the rim, and how much more it must be at V = 0. Boxes can be larger where it is.
     pub margins: [f32; 2],
+    /// V is kept above this share of its target, so that no second minimum forms between samples.
+    pub prop: f32,
     /// The level of a trap's inner set.
     pub inner: Option<f32>,
 }
@@ -147,6 +149,11 @@ impl SampleLoss for Loss {
         let mut loss = share * (miss * miss * self.fit + (past * flatten + 1.0) * (0.5 * self.reward));
         let mut by_value =
             share * (miss * (2.0 * self.fit) + flatten * flatten * flatten * (0.5 * self.reward / self.blur));
+
+        let least = target.mul_add(self.prop, FLOOR);
+        let sag = (1.0 - value / least).max(0.0);
+        loss += share * sag * sag * self.penalty;
+        by_value -= share * sag * (2.0 * self.penalty) / least;
 
         let (mut room, mut room_slope) = ((1.0 - value) * RIM_SLOPE, zero - RIM_SLOPE);
         if let Some(inner) = self.inner {

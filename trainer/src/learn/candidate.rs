@@ -111,7 +111,7 @@ impl Candidate {
         }
         // The small ridge keeps P positive definite through rounding.
         let factor = parts[depth + 2].clone().reshape([n, n]);
-        let ridge = Tensor::from_floats((DMatrix::<f32>::identity(n, n) * 1e-5).as_slice(), &self.device);
+        let ridge = Tensor::from_floats((DMatrix::<f32>::identity(n, n) * super::knob("RIDGE", 1e-5) as f32).as_slice(), &self.device);
         parts[depth + 2] = factor.clone().transpose().matmul(factor).reshape([n * n]) + ridge;
 
         let squares: Vec<_> = matrices.into_iter().map(|matrix| matrix.square()).collect();

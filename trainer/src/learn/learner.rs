@@ -72,6 +72,7 @@ impl<'a> Learner<'a> {
             penalty: sharpened(knob("PEN0", 1.0), knob("PEN1", 3.0)),
             onset: sharpened(knob("ON0", 0.1), knob("ON1", if planar { 0.005 } else { 0.02 })),
             margins: [knob("M0", 0.0) as f32, knob("M1", 0.3) as f32],
+            prop: knob("PROP", 0.3) as f32,
             inner: (!self.candidate.anchored).then_some(INNER_LEVEL),
         }
     }
@@ -120,6 +121,14 @@ impl<'a> Learner<'a> {
         let older =
             self.hardest(&self.hard, self.effort.hard.saturating_sub(finds.points.len() / width), &loss, &weights);
         self.hard = [older, finds.points].concat();
+        if knob("DEBUG", 0.0) > 1.0 && finds.level < 0.6 {
+            let b = self.ground.batch(&self.hard, |_, r| r);
+            let v = self.kernel(&weights).values(&b);
+            let bad: Vec<_> = (0..b.len()).filter(|&i| v[i][0] < 0.6 && (b.get(i).1.bias > 0.0 || b.get(i).1.bias == 0.0 && v[i][1] > 0.0)).collect();
+            for &i in bad.iter().step_by(bad.len() / 3 + 1) {
+                eprintln!("      {} bad V {:.4} rate {:.2} soft {:.2} bias {} {:.2?} {:.2?}", bad.len(), v[i][0], v[i][1] * b.get(i).1.gain / v[i][0], b.get(i).1.softness, b.get(i).1.bias, b.get(i).0.collect::<Vec<_>>(), &self.hard[i * width..][..width]);
+            }
+        }
         let values = self.kernel(&weights).values(&self.pool.1);
         let covered = values.iter().enumerate().filter(|(_, [value, _])| *value < finds.level);
         Standing {
