@@ -72,7 +72,8 @@ impl<'a> Supervisor<'a> {
         if !(rearm_level.is_finite() && rearm_level < certificate.c_max()) {
             return Err(SettingsError::RearmLevel);
         }
-        let mut supervisor = Self { certificate, radii: Vec::new(), rearm_level, dwell, max_pieces, waiting: Some(dwell) };
+        let mut supervisor =
+            Self { certificate, radii: Vec::new(), rearm_level, dwell, max_pieces, waiting: Some(dwell) };
         fill(&mut supervisor.radii, radii.iter().copied());
         Ok(supervisor)
     }

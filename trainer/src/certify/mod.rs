@@ -13,10 +13,7 @@ pub use monitor::Stage;
 
 use crate::SystemFile;
 use crate::device::Device;
-use crate::learn::candidate::Candidate;
 use crate::learn::effort::Effort;
-use crate::learn::ground::Ground;
-use crate::learn::learner::Learner;
 use crate::simulate::{Equilibrium, Goal, Plant, Survey};
 use cores::Cores;
 use error::stable_equilibrium;
@@ -128,7 +125,7 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     let (system, monitor) = (&file.system, &Monitor { options, started: Instant::now() });
     let inner_ranges = check_request(file, options)?;
     let (plant, mut random) = (&Plant::new(system), Pcg64Mcg::seed_from_u64(options.seed));
-    let mut effort = Effort::new(plant, options.trap);
+    let effort = Effort::new(plant, options.trap);
 
     monitor.show(Stage::Simulating);
     let Setting { aim, goals, nominal } =
@@ -142,7 +139,7 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
         survey,
         inner_ranges,
         method,
-        aim: aim.clone(),
+        aim,
         monitor,
         best: None,
         counterexamples,
@@ -160,27 +157,7 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     }
 
     if options.method == Method::Default && !monitor.is_stopped() {
-        let exempt = |point: &[f64]| matches!(&aim, Aim::Basin(cores) if cores.contain(point, if cores.moving { 0.9 } else { 0.2 }));
-        let middle: Vec<_> = plant.ranges.iter().map(|[low, high]| 0.5 * (low + high)).collect();
-        let lone_attractor = Some(&survey.attractor[0])
-            .filter(|first| survey.attractor.iter().all(|other| plant.distance(first, other) < 0.2));
-        let origin = nominal.as_ref().map(|nominal| &nominal.state).or(lone_attractor).unwrap_or(&middle);
-        let rate = nominal
-            .as_ref()
-            .map_or_else(|| crate::learn::knob("TRATE", 10.0) / goals[0].1.horizon, |nominal| nominal.decay);
-        let ground = Ground::new(plant, survey, origin, rate, &exempt);
-        let earlier = options.from.and_then(|old| Candidate::parameters_of(&old.network, old.c_max, &ground.frame));
-        let (shape, parameters) =
-            earlier.map_or((effort.shape.clone(), None), |(shape, parameters)| (shape, Some(parameters)));
-        effort.shape = shape.clone();
-        let candidate = Candidate { shape, anchored: !options.trap, device: options.device.burn()?.autodiff() };
-        let warm = parameters.is_some();
-        neural::learn(
-            &mut prover,
-            &mut Learner::new(&ground, &effort, candidate, options.device, parameters, random),
-            &effort,
-            warm,
-        );
+        neural::search(&mut prover, nominal.as_ref(), goals[0].1.horizon, &effort, random)?;
     }
 
     let Some(best) = prover.best.take() else {

@@ -1,18 +1,80 @@
 //! The default method: rounds of learning, with the verifier in the loop.
 
-use super::prover::{Offer, Prover};
-use super::{Limit, Stage};
+use super::prover::{Aim, Offer, Prover};
+use super::{CertifyError, Limit, Stage};
+use crate::learn::candidate::Candidate;
 use crate::learn::effort::Effort;
+use crate::learn::ground::Ground;
 use crate::learn::knob;
 use crate::learn::learner::Learner;
+use crate::simulate::Equilibrium;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use rayon::prelude::*;
 
 /// A network that starts from an earlier one joins the schedule this far in.
 const WARM_START: f64 = 0.75;
+/// Learning ends at this coverage: samples can't measure what is left.
+const COMPLETE: f64 = 0.998;
+/// A larger network is tried below this coverage, and kept if it adds `WORTH_THE_SIZE` of the basin.
+const GOOD: f64 = 0.965;
+const WORTH_THE_SIZE: f64 = 0.005;
 
-/// Learns, and proves what is worth proving. A `warm` learner starts from an earlier network.
-pub fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, warm: bool) {
+/// Learns networks of growing size, until one covers enough. The loop settles on `nominal` or, for
+/// a trap, within about `horizon` seconds.
+pub fn search(
+    prover: &mut Prover,
+    nominal: Option<&Equilibrium>,
+    horizon: f64,
+    effort: &Effort,
+    mut random: Pcg64Mcg,
+) -> Result<(), CertifyError> {
+    let (plant, survey, options, aim) = (prover.plant, prover.survey, prover.monitor.options, prover.aim.clone());
+    // A core that stays put may yet shrink to fit the set, so only its middle is exempt.
+    let exempt =
+        |point: &[f64]| matches!(&aim, Aim::Basin(cores) if cores.contain(point, if cores.moving { 0.9 } else { 0.2 }));
+    let middle: Vec<_> = plant.ranges.iter().map(|[low, high]| 0.5 * (low + high)).collect();
+    let lone_attractor = Some(&survey.attractor[0])
+        .filter(|first| survey.attractor.iter().all(|other| plant.distance(first, other) < 0.2));
+    let origin = nominal.map(|nominal| &nominal.state).or(lone_attractor).unwrap_or(&middle);
+    let rate = nominal.map_or(knob("TRATE", 10.0) / horizon, |nominal| nominal.decay);
+    let ground = Ground::new(plant, survey, origin, rate, &exempt);
+
+    let earlier = options.from.and_then(|old| Candidate::parameters_of(&old.network, old.c_max, &ground.frame));
+    let starts = match earlier {
+        Some((shape, parameters)) => vec![(shape, Some(parameters))],
+        None => effort.shapes.iter().map(|shape| (shape.clone(), None)).collect(),
+    };
+    let device = options.device.burn()?.autodiff();
+    for (rung, (shape, parameters)) in starts.into_iter().enumerate() {
+        let covered = prover.coverage(prover.worth());
+        if covered >= if rung == 0 { COMPLETE } else { GOOD } || prover.monitor.time_used() > 0.4 {
+            break;
+        }
+        let candidate = Candidate { shape, anchored: !options.trap, device: device.clone() };
+        let seeds: Vec<u64> = (0..effort.rivals).map(|_| random.random()).collect();
+        let attempt = |seed| {
+            let (mut prover, random) = (prover.clone(), Pcg64Mcg::seed_from_u64(seed));
+            let mut learner =
+                Learner::new(&ground, effort, candidate.clone(), options.device, parameters.clone(), random);
+            learn(&mut prover, &mut learner, effort, parameters.is_some());
+            prover
+        };
+        let rivals: Vec<_> = seeds.into_par_iter().map(attempt).collect();
+        let gain = if rung == 0 { 0.0 } else { WORTH_THE_SIZE };
+        let winner = rivals.into_iter().max_by(|a, b| a.worth().total_cmp(&b.worth()));
+        if let Some(winner) = winner.filter(|winner| covered == 0.0 || winner.coverage(winner.worth()) > covered + gain)
+        {
+            *prover = winner;
+        }
+    }
+    Ok(())
+}
+
+/// Learns one network, and proves what is worth proving. A `warm` learner starts from an earlier network.
+fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, warm: bool) {
     let monitor = prover.monitor;
-    let boxes = effort.boxes.min(monitor.boxes_in(0.25, effort.shape.size(), prover.plant));
+    let boxes = effort.boxes.min(monitor.boxes_in(0.25, learner.weights(), prover.plant));
     let stop = || monitor.is_stopped() || monitor.time_used() > 0.7;
     let first = if warm { WARM_START } else { 0.0 };
     if warm {
@@ -22,7 +84,7 @@ pub fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, warm: 
     }
 
     // Proofs on the way may cost a fixed share of the learning, so that an early stop has something to keep.
-    let allowance = effort.boxes / effort.rounds as f64;
+    let allowance = 0.4 * effort.boxes / effort.rounds as f64;
     let (mut credit, mut waiting, mut sound) = (0.0, Vec::<Offer>::new(), (0.0, learner.optimiser.clone()));
     let mut setbacks = 0;
     for round in (first * effort.rounds as f64) as usize..effort.rounds {
@@ -74,7 +136,7 @@ pub fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, warm: 
                 (learner.optimiser, setbacks) = (sound.1.clone(), 0);
             }
         }
-        if progress >= 1.0 || stop() {
+        if progress >= 1.0 || stop() || prover.coverage(prover.worth()) >= COMPLETE {
             break;
         }
     }

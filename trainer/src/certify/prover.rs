@@ -40,6 +40,7 @@ pub struct Offer {
 }
 
 /// Proves networks for one system.
+#[derive(Clone)]
 pub struct Prover<'a> {
     /// The closed loop.
     pub system: &'a System,
@@ -110,8 +111,7 @@ impl Prover<'_> {
                 // Samples missed V's peak. This obligation comes first, so little is lost.
                 Outcome::Refuted(Failure { obligation: Obligation::Device, point: Some(peak), .. }) => {
                     let certificate = &mut offer.certificate;
-                    certificate.ceiling =
-                        (1.5 * value(&certificate.network, &peak.state)).max(1.5 * certificate.ceiling);
+                    certificate.ceiling = 1.2 * value(&certificate.network, &peak.state).max(certificate.ceiling);
                     let bound = error_bound(&certificate.network, &certificate.inner_ranges, certificate.ceiling);
                     certificate.error_bound = bound.unwrap_or(f32::NAN);
                 }
@@ -159,7 +159,8 @@ impl Prover<'_> {
         for (x, [low, high]) in states[..64 * n].iter_mut().zip(self.plant.ranges.iter().cycle()) {
             *x = if *x - low < high - *x { *low } else { *high };
         }
-        let ceiling = 1.5 * states.chunks(n).map(|state| value(network, state)).fold(0.0, f32::max);
+        let ceiling =
+            if n <= 3 { 1.1 } else { 1.5 } * states.chunks(n).map(|state| value(network, state)).fold(0.0, f32::max);
         let error_bound = error_bound(network, &self.inner_ranges, ceiling)?;
         let c_max = start.min(ceiling);
 

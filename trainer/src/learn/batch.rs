@@ -117,12 +117,16 @@ pub struct Loss {
     pub margins: [f32; 2],
     /// V is kept above this share of its target, so that no second minimum forms between samples.
     pub prop: f32,
+    /// The weight of V's height above [`TOP`]. The device's error bound grows with V's largest value.
+    pub flatten: f32,
     /// The level of a trap's inner set.
     pub inner: Option<f32>,
 }
 
 /// How fast a violation fades as V passes the rim.
 const RIM_SLOPE: f32 = 3.0;
+/// V need not rise beyond this.
+const TOP: f32 = 2.0;
 /// Keeps the relative rate finite at V's minimum.
 const FLOOR: f32 = 1e-7;
 
@@ -154,6 +158,10 @@ impl SampleLoss for Loss {
         let sag = (1.0 - value / least).max(0.0);
         loss += share * sag * sag * self.penalty;
         by_value -= share * sag * (2.0 * self.penalty) / least;
+
+        let height = (value - TOP).max(0.0);
+        loss += vigilance * height * self.flatten;
+        by_value += height.simd_gt(0.0).select(vigilance * self.flatten, zero);
 
         let (mut room, mut room_slope) = ((1.0 - value) * RIM_SLOPE, zero - RIM_SLOPE);
         if let Some(inner) = self.inner {

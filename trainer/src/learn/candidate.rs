@@ -30,7 +30,7 @@ impl Candidate {
         let mut parameters = Vec::<f64>::new();
         for (width, inputs) in self.shape.layers() {
             let deviation = |i: usize| {
-                if i.is_multiple_of(1 + inputs) { 0.6 } else { super::knob("INIT", 1.5) / (inputs as f64).sqrt() }
+                if i.is_multiple_of(1 + inputs) { 0.6 } else { super::knob("INIT", 2.5) / (inputs as f64).sqrt() }
             };
             parameters.extend((0..width * (1 + inputs)).map(|i| normal(deviation(i))));
         }
@@ -111,7 +111,10 @@ impl Candidate {
         }
         // The small ridge keeps P positive definite through rounding.
         let factor = parts[depth + 2].clone().reshape([n, n]);
-        let ridge = Tensor::from_floats((DMatrix::<f32>::identity(n, n) * super::knob("RIDGE", 1e-5) as f32).as_slice(), &self.device);
+        let ridge = Tensor::from_floats(
+            (DMatrix::<f32>::identity(n, n) * super::knob("RIDGE", 1e-5) as f32).as_slice(),
+            &self.device,
+        );
         parts[depth + 2] = factor.clone().transpose().matmul(factor).reshape([n * n]) + ridge;
 
         let squares: Vec<_> = matrices.into_iter().map(|matrix| matrix.square()).collect();

@@ -7,8 +7,10 @@ use crate::simulate::Plant;
 /// The sizes of one run.
 #[derive(Clone, Debug)]
 pub struct Effort {
-    /// The network.
-    pub shape: Shape,
+    /// The networks to try, smallest first.
+    pub shapes: Vec<Shape>,
+    /// How many of each to learn side by side. Small batches gain more from that than from sharing out one.
+    pub rivals: usize,
     /// States to simulate.
     pub survey: usize,
     /// Samples drawn from those in each round.
@@ -31,27 +33,30 @@ impl Effort {
     /// For a basin, or a trap.
     pub fn new(plant: &Plant, trap: bool) -> Self {
         let n = plant.states();
-        let (hidden, outputs, survey, batch, rounds, boxes) = match n {
-            ..=2 if trap => (vec![16, 16], 2, 40_000, 4_000, 40, 5e5),
-            ..=2 => (vec![16], 4, 30_000, 2_500, 30, 3e4),
-            3 if trap => (vec![24, 24], 4, 80_000, 10_000, 50, 2e7),
-            3 => (vec![24], 5, 60_000, 6_000, 40, 1.5e6),
-            4 => (vec![32], 6, 120_000, 12_000, 50, 8e6),
-            5 => (vec![32], 7, 160_000, 16_000, 60, 4e7),
-            _ => (vec![32], 8, 240_000, 24_000, 60, 1.2e8),
+        let (hidden, outputs, survey, batch, rounds, boxes): (&[&[usize]], _, _, _, _, _) = match n {
+            ..=2 if trap => (&[&[14, 14]], 2, 40_000, 4_000, 40, 5e5),
+            ..=2 => (&[&[16], &[14, 14]], 4, 30_000, 2_500, 30, 3e4),
+            3 if trap => (&[&[24, 24]], 4, 80_000, 10_000, 50, 2e7),
+            3 => (&[&[24]], 5, 60_000, 6_000, 40, 1.5e6),
+            4 => (&[&[32]], 6, 120_000, 12_000, 50, 3e6),
+            5 => (&[&[32]], 7, 160_000, 16_000, 60, 2e7),
+            _ => (&[&[32]], 8, 240_000, 24_000, 60, 5e7),
         };
-        let hidden = std::env::var("HID").map_or(hidden, |v| v.split(',').map(|w| w.parse().unwrap()).collect());
+        let custom: Option<Vec<usize>> =
+            std::env::var("HID").ok().map(|v| v.split(',').map(|w| w.parse().unwrap()).collect());
+        let hidden: Vec<Vec<usize>> = custom.map_or(hidden.iter().map(|h| h.to_vec()).collect(), |c| vec![c]);
         let k = |name, default: usize| knob(name, default as f64) as usize;
         let spread = 1 + plant.parameters.len().min(2);
         Self {
-            shape: Shape { inputs: n, hidden, outputs: k("OUT", outputs) },
+            shapes: hidden.into_iter().map(|hidden| Shape { inputs: n, hidden, outputs: k("OUT", outputs) }).collect(),
+            rivals: k("RIVALS", if n <= 2 { 2 } else { 1 }),
             survey: k("SURVEY", survey),
             batch: k("BATCH", batch * spread),
             hard: k("HARD", batch * spread / 2),
             climb: k("CLIMB", 10 * plant.width()),
             rounds: k("ROUNDS", rounds),
             evaluations: k("EVALS", 250),
-            boxes: knob("BOXES", f64::min(boxes * 8f64.powi(plant.parameters.len() as i32), 1.2e8)),
+            boxes: knob("BOXES", f64::min(boxes * 8f64.powi(plant.parameters.len() as i32), 5e7)),
             retreat: knob("RETREAT", if plant.width() <= 2 { 5e-4 } else { 3e-3 }),
         }
     }

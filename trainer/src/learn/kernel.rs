@@ -13,7 +13,7 @@ use roacert_verifier::enclosure::value::Change;
 
 const VECTORS: usize = BLOCK / 8;
 /// Less work than this many products is not worth another thread.
-const LEAST_SHARE: usize = 100_000;
+const LEAST_SHARE: usize = 600_000;
 
 /// A network with its weights.
 #[derive(Clone, Copy)]

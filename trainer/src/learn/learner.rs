@@ -68,11 +68,12 @@ impl<'a> Learner<'a> {
         Loss {
             fit: 0.0,
             reward: 1.0,
-            blur: sharpened(knob("BLUR0", 0.1), knob("BLUR1", if planar { 0.01 } else { 0.03 })),
+            blur: sharpened(knob("BLUR0", 0.1), knob("BLUR1", if planar { 0.005 } else { 0.03 })),
             penalty: sharpened(knob("PEN0", 1.0), knob("PEN1", 3.0)),
-            onset: sharpened(knob("ON0", 0.1), knob("ON1", if planar { 0.005 } else { 0.02 })),
-            margins: [knob("M0", 0.0) as f32, knob("M1", 0.3) as f32],
+            onset: sharpened(knob("ON0", 0.1), knob("ON1", if planar { 0.002 } else { 0.02 })),
+            margins: [knob("M0", 0.0) as f32, knob("M1", 0.8) as f32],
             prop: knob("PROP", 0.3) as f32,
+            flatten: knob("FLAT", 1e-3) as f32,
             inner: (!self.candidate.anchored).then_some(INNER_LEVEL),
         }
     }
@@ -124,9 +125,20 @@ impl<'a> Learner<'a> {
         if knob("DEBUG", 0.0) > 1.0 && finds.level < 0.6 {
             let b = self.ground.batch(&self.hard, |_, r| r);
             let v = self.kernel(&weights).values(&b);
-            let bad: Vec<_> = (0..b.len()).filter(|&i| v[i][0] < 0.6 && (b.get(i).1.bias > 0.0 || b.get(i).1.bias == 0.0 && v[i][1] > 0.0)).collect();
+            let bad: Vec<_> = (0..b.len())
+                .filter(|&i| v[i][0] < 0.6 && (b.get(i).1.bias > 0.0 || b.get(i).1.bias == 0.0 && v[i][1] > 0.0))
+                .collect();
             for &i in bad.iter().step_by(bad.len() / 3 + 1) {
-                eprintln!("      {} bad V {:.4} rate {:.2} soft {:.2} bias {} {:.2?} {:.2?}", bad.len(), v[i][0], v[i][1] * b.get(i).1.gain / v[i][0], b.get(i).1.softness, b.get(i).1.bias, b.get(i).0.collect::<Vec<_>>(), &self.hard[i * width..][..width]);
+                eprintln!(
+                    "      {} bad V {:.4} rate {:.2} soft {:.2} bias {} {:.2?} {:.2?}",
+                    bad.len(),
+                    v[i][0],
+                    v[i][1] * b.get(i).1.gain / v[i][0],
+                    b.get(i).1.softness,
+                    b.get(i).1.bias,
+                    b.get(i).0.collect::<Vec<_>>(),
+                    &self.hard[i * width..][..width]
+                );
             }
         }
         let values = self.kernel(&weights).values(&self.pool.1);
@@ -136,6 +148,11 @@ impl<'a> Learner<'a> {
             network: self.candidate.shape.network(&weights, &self.ground.frame, &self.ground.plant.half_ranges()),
             level: finds.level,
         }
+    }
+
+    /// The number of the network's weights.
+    pub fn weights(&self) -> usize {
+        self.candidate.shape.size()
     }
 
     /// Adds the verifier's counterexamples to the hard samples.
