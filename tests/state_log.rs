@@ -85,6 +85,8 @@ fn what_is_ambiguous_or_broken_is_refused_with_its_line() {
         ),
         ("t,theta,omega,u\n0,1,2,3\n1,2,3\n", "line 3: the header has 4 columns, and this row has 3"),
         ("theta;omega\n1.234;0,5\n", "line 2: `1.234` in the column `theta` has a point"),
+        ("t;theta;omega\n0,5;1.234;5\n", "line 2: `1.234` in the column `theta` has a point"),
+        ("theta,omega\n1,2\nrad,rad/s\n", "line 3: `rad` in the column `theta` is not a number"),
         ("theta\tomega\n1,234\t0.5\n", "line 2: `1,234` in the column `theta` has a comma"),
         ("theta\tomega\n1,234\t5\n", "is ambiguous"),
         ("theta;omega\n1.234,5;0\n", "thousands separator"),

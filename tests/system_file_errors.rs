@@ -40,6 +40,8 @@ fn a_message_shows_the_line() {
 
 #[test]
 fn faults_of_structure() {
+    refused(GOOD, "§# nothing", "the file is empty");
+    refused("name", "```toml\nname", "code fence");
     refused("[parameters]", "[§paramters]", "did you mean `parameters`?");
     refused("range = [-3", "§rnage = [-3", "did you mean `range`?");
     refused("name = \"pendulum\"\n", "§", "needs the key `name`");

@@ -97,13 +97,17 @@ impl Header {
         Err(format!("the header has {} columns, and this row has {}; {mend}", self.named, record.len()))
     }
 
-    /// Whether `record` is the header again, as in logs joined end to end, or a row of the states' own units.
+    /// Whether `record` is the header again, as in logs joined end to end.
     pub fn is_repeated_in(&self, record: &ByteRecord) -> bool {
-        let all = |holds: &dyn Fn(&Column, &[u8]) -> bool| {
-            self.columns.iter().all(|column| record.get(column.index).is_some_and(|cell| holds(column, trimmed(cell))))
-        };
-        all(&|column, cell| cell == trimmed(&self.cells[column.index]))
-            || all(&|column, cell| same_unit(&String::from_utf8_lossy(cell), &column.unit))
+        self.columns
+            .iter()
+            .all(|column| record.get(column.index).map(trimmed) == Some(trimmed(&self.cells[column.index])))
+    }
+
+    /// Whether `record` holds the states' own units.
+    pub fn has_units_in(&self, record: &ByteRecord) -> bool {
+        let is_unit = |cell, column: &Column| same_unit(&String::from_utf8_lossy(trimmed(cell)), &column.unit);
+        self.columns.iter().all(|column| record.get(column.index).is_some_and(|cell| is_unit(cell, column)))
     }
 }
 

@@ -47,13 +47,7 @@ impl StateLog {
         let mut source = Source::new(input).map_err(|error| refuse(format!("can't be read: {error}")))?;
         let header = Header::find(source.head(), states).map_err(refuse)?;
         source.skip(header.end);
-        let mut sample = dialect(header.separator).from_reader(source.head());
-        let mark = sample
-            .byte_records()
-            .map_while(Result::ok)
-            .find_map(|row| header.columns.iter().find_map(|column| Mark::shown_by(trimmed(row.get(column.index)?))));
-        // A spreadsheet turns to semicolons because its commas are decimal marks.
-        let mark = mark.unwrap_or(Mark::Unknown { comma_is_decimal: header.separator == b';' });
+        let mark = decimal_mark(source.head(), &header);
         let reader = dialect(header.separator).buffer_capacity(1 << 16).from_reader(source);
         Ok(Self { label: label.into(), reader, record: ByteRecord::new(), header, mark, rows: 0 })
     }
@@ -72,7 +66,8 @@ impl StateLog {
                 return Ok(Some(line));
             };
             values.truncate(start);
-            if !self.header.is_repeated_in(&self.record) && !may_be_comment(&self.record) {
+            let gives_units = self.rows == 0 && self.header.has_units_in(&self.record);
+            if !gives_units && !self.header.is_repeated_in(&self.record) && !may_be_comment(&self.record) {
                 return Err(self.refuse(line, &cause));
             }
         }
@@ -107,6 +102,21 @@ impl StateLog {
     fn refuse(&self, line: u64, cause: &str) -> StateLogError {
         StateLogError(format!("{}, line {line}: {cause}", self.label))
     }
+}
+
+/// The mark that the states' cells in the first rows show, or else any other cell there.
+fn decimal_mark(rows: &[u8], header: &Header) -> Mark {
+    let shown = |counts: &dyn Fn(usize) -> bool| {
+        dialect(header.separator).from_reader(rows).byte_records().map_while(Result::ok).find_map(|row| {
+            row.iter()
+                .enumerate()
+                .filter(|&(index, _)| counts(index))
+                .find_map(|(_, cell)| Mark::shown_by(trimmed(cell)))
+        })
+    };
+    let by_states = shown(&|index| header.columns.iter().any(|column| column.index == index));
+    // A spreadsheet turns to semicolons because its commas are decimal marks.
+    by_states.or_else(|| shown(&|_| true)).unwrap_or(Mark::Unknown { comma_is_decimal: header.separator == b';' })
 }
 
 /// Data may start with `#` too: `#N/A`, `#12` or `#run1`. A line break means that a quote has swallowed rows.

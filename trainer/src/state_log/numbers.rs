@@ -39,8 +39,8 @@ impl Mark {
         let text = if cell.is_ascii() { cell.to_vec() } else { plain(cell).into_bytes() };
         let (comma, point) = (text.contains(&b','), text.contains(&b'.'));
         let pointed: Vec<u8> = text.into_iter().map(|byte| if byte == b',' { b'.' } else { byte }).collect();
-        let value =
-            fast_float2::parse(&pointed).map_err(|_| "is not a number; remove any unit or thousands separator")?;
+        let value = fast_float2::parse(&pointed)
+            .map_err(|_| "is not a number; write it like -1234.5, with no unit or thousands separator")?;
         match *self {
             Self::Point if comma => return Err("has a comma, but other numbers here have a decimal point"),
             Self::Comma if point => return Err("has a point, but other numbers here have a decimal comma"),

@@ -58,6 +58,9 @@ pub(super) struct Document {
 
 pub(super) fn read(text: &str) -> Result<Document, Fault> {
     let root = DeTable::parse(text).map_err(|error| syntax_fault(text, &error))?;
+    if root.get_ref().is_empty() {
+        return refuse(&(0..0), "the file is empty; `roacert example` has systems to start from");
+    }
     let root = Spanned::new(0..0, DeValue::Table(root.into_inner()));
     let top = Table::new(&root, "the file", &TOP_KEYS)?;
     let reader = Reader { text };
@@ -103,6 +106,8 @@ fn syntax_fault(text: &str, error: &toml::de::Error) -> Fault {
         "; each name is defined once"
     } else if code.contains(['“', '”', '‘', '’']) {
         "; replace the curly quotes with straight ones (\")"
+    } else if code.starts_with("```") {
+        "; remove the lines of the code fence"
     } else if code.contains('\u{a0}') {
         "; replace the no-break spaces with plain ones"
     } else if code.contains(['−', '–']) && key.is_ascii() {
