@@ -15,7 +15,7 @@ pub(super) fn percentages(files: &[&CertificateFile]) -> Option<Vec<String>> {
     let first = &files[0].certificate;
     let ranges = first.system.state_ranges();
     // Evenly spread samples do far better than random ones in the plane, and little better beyond it.
-    let (wanted, decimals) = if ranges.len() <= 2 { (16_000, 1) } else { (3000, 0) };
+    let (wanted, decimals, step) = if ranges.len() <= 2 { (16_000, 1, 0.1) } else { (3000, 0, 1.0) };
     let runtimes: Vec<_> = files.iter().map(|file| file.runtime()).collect();
     let (mut samples, mut certified, mut basin) = (spread(&ranges), vec![0; files.len()], 0);
     for _ in 0..MOST_BATCHES {
@@ -37,6 +37,7 @@ pub(super) fn percentages(files: &[&CertificateFile]) -> Option<Vec<String>> {
     }
     let percentage = |count: usize| match 100.0 * count as f64 / basin as f64 {
         ..1.0 => "under 1 %".into(),
+        share if count < basin && share >= 100.0 - 0.5 * step => format!("over {:.decimals$} %", 100.0 - step),
         share => format!("{share:.decimals$} %"),
     };
     (basin >= FEWEST).then(|| certified.into_iter().map(percentage).collect())

@@ -7,6 +7,9 @@ use roacert_verifier::system::System;
 /// A position in a panel: both coordinates run from 0 to 1, with y upward.
 pub(super) type Point = [f64; 2];
 
+/// The pieces of a set: each a closed rim, then its holes.
+pub(super) type Region = Vec<Vec<Vec<Point>>>;
+
 /// One side of a panel.
 #[derive(Clone, Debug)]
 pub struct Axis {
@@ -65,31 +68,28 @@ impl Slice {
         Field::new(size, (0..size * size).into_par_iter().map(|i| value(&self.state(node_point(i, size)))).collect())
     }
 
-    /// A field that is below zero where `holds` says yes, of each state in a flat list.
-    /// Nodes on its rim are tested at several points around them, which smooths the contour.
-    pub fn indicator(&self, size: usize, holds: impl Fn(&[f64]) -> Vec<bool>) -> Field {
-        // A Fibonacci lattice: no two of its points share a row or a column.
-        const POINTS: usize = 21;
-        const STRIDE: usize = 13;
-        let coarse = holds(&self.grid(size));
-        let on_rim = |&node: &usize| {
-            let near = |i: usize| i.saturating_sub(1)..(i + 2).min(size);
-            near(node / size).any(|row| near(node % size).any(|column| coarse[row * size + column] != coarse[node]))
+    /// The set where `holds` says yes, of each state in a flat list. The test may be costly, so it runs
+    /// on a grid of `size` by `size`, and then only to bisect the grid's edges that the rim crosses.
+    pub(super) fn region(&self, size: usize, holds: impl Fn(&[f64]) -> Vec<bool>) -> Region {
+        const HALVINGS: usize = 6;
+        let inside = holds(&self.grid(size));
+        let mut region = Field::new(size, inside.iter().map(|&inside| f64::from(inside)).collect()).at_least(0.5);
+        // Each vertex is in the middle of an edge, or on a node where the set meets the panel's side.
+        let ends = |vertex: &Point| {
+            let [a, b] = [-0.25, 0.25].map(|shift| vertex.map(|x| (x * (size - 1) as f64 + shift).round() as usize));
+            let [a, b] = [a, b].map(|[column, row]| row * size + column);
+            if inside[a] { [a, b] } else { [b, a] }.map(|node| node_point(node, size))
         };
-        let rim: Vec<usize> = (0..size * size).filter(on_rim).collect();
-        let around = |&node: &usize| {
-            (0..POINTS).flat_map(move |k| {
-                let offset = [k, k * STRIDE % POINTS].map(|k| 1.6 * ((k as f64 + 0.5) / POINTS as f64 - 0.5));
-                let centre = node_point(node, size);
-                self.state([0, 1].map(|i| (centre[i] + offset[i] / (size - 1) as f64).clamp(0.0, 1.0)))
-            })
-        };
-        let fine = holds(&rim.iter().flat_map(around).collect::<Vec<_>>());
-        let mut values: Vec<f64> = coarse.iter().map(|&inside| if inside { -0.5 } else { 0.5 }).collect();
-        for (&node, answers) in rim.iter().zip(fine.chunks(POINTS)) {
-            values[node] = 0.5 - answers.iter().filter(|&&inside| inside).count() as f64 / POINTS as f64;
+        let mut brackets: Vec<[Point; 2]> = region.iter().flatten().flatten().map(ends).collect();
+        let middle = |[inner, outer]: [Point; 2]| [0, 1].map(|i| (inner[i] + outer[i]) / 2.0);
+        for _ in 0..HALVINGS {
+            let answers = holds(&brackets.iter().flat_map(|&bracket| self.state(middle(bracket))).collect::<Vec<_>>());
+            for (bracket, inside) in brackets.iter_mut().zip(answers) {
+                bracket[usize::from(!inside)] = middle(*bracket);
+            }
         }
-        Field::new(size, values)
+        region.iter_mut().flatten().flatten().zip(brackets).for_each(|(vertex, bracket)| *vertex = middle(bracket));
+        region
     }
 
     fn state(&self, point: Point) -> Vec<f64> {
@@ -150,8 +150,8 @@ impl Field {
         (1.0 - t) * along(row) + t * along(row + 1)
     }
 
-    /// The pieces of the set where the field is at least `level`: each a closed rim, then its holes.
-    pub(super) fn at_least(&self, level: f64) -> Vec<Vec<Vec<Point>>> {
+    /// The set where the field is at least `level`.
+    pub(super) fn at_least(&self, level: f64) -> Region {
         // The library interpolates between neighbours, so an undefined value must be a finite one outside the set.
         const FAR: f64 = 1e150;
         let finite = self.map(|value| if value.is_nan() { -FAR } else { value.clamp(-FAR, FAR) });

@@ -43,11 +43,11 @@ impl Panel {
     /// The set where `field <= level`. Returns whether any of it is in the panel.
     pub fn sublevel_set(&mut self, field: &Field, level: f64, area: Area) -> bool {
         let pieces = field.map(|value| -value).at_least(-level);
-        self.pieces(&pieces, area);
+        self.region(&pieces, area);
         !pieces.is_empty()
     }
 
-    fn pieces(&mut self, pieces: &[Vec<Vec<Point>>], area: Area) {
+    pub(super) fn region(&mut self, pieces: &[Vec<Vec<Point>>], area: Area) {
         if let Some((colour, opacity)) = area.fill {
             self.shapes.extend(pieces.iter().map(|rings| Shape::Fill(rings.clone(), colour, opacity)));
         }
@@ -82,7 +82,7 @@ impl Panel {
     pub fn rectangle(&mut self, corners: [[f64; 2]; 2], area: Area) {
         let [[left, bottom], [right, top]] = corners.map(|corner| self.place(corner).map(|x| x.clamp(0.0, 1.0)));
         let rim = vec![[left, bottom], [right, bottom], [right, top], [left, top], [left, bottom]];
-        self.pieces(&[vec![rim]], area);
+        self.region(&[vec![rim]], area);
     }
 
     /// A mark at `point`, in the axes' units. One beyond an edge sits on that edge.

@@ -27,11 +27,11 @@ pub(super) struct Detail {
 }
 
 impl Detail {
-    const FULL: Self = Self { functions: 321, simulation: 129, flow: Some(97) };
+    const FULL: Self = Self { functions: 321, simulation: 161, flow: Some(97) };
 
     /// A grid's panels are small, and the flow leaves each of their planes.
     pub fn for_panels(count: usize) -> Self {
-        let (functions, simulation) = if count <= 15 { (161, 49) } else { (81, 25) };
+        let (functions, simulation) = if count <= 15 { (161, 41) } else { (81, 25) };
         Self { functions, simulation, flow: None }
     }
 }
@@ -132,8 +132,9 @@ impl<'a> Scene<'a> {
     /// The simulated basin, the flow, the certified sets, the constraints and any trajectory.
     pub fn portrait(&mut self, title: &str, slice: &Slice, detail: Detail) -> Panel {
         let mut panel = Panel::new(title, &slice.axes);
-        let basin = slice.indicator(detail.simulation, |states| in_basin(self.first, states));
-        if panel.sublevel_set(&basin, 0.0, BASIN) {
+        let basin = slice.region(detail.simulation, |states| in_basin(self.first, states));
+        panel.region(&basin, BASIN);
+        if !basin.is_empty() {
             self.explain_basin();
         }
         if let Some(size) = detail.flow {
@@ -154,7 +155,7 @@ impl<'a> Scene<'a> {
             let whose = if self.sets.len() == 1 { "" } else { ", for the first" };
             self.explain(Key::Area(INNER), &format!("where trajectories end{whose}"));
         }
-        panel.sublevel_set(&basin, 0.0, BASIN_RIM);
+        panel.region(&basin, BASIN_RIM);
         if !self.first.system.constraints.is_empty()
             && panel.sublevel_set(
                 &slice.field(detail.functions, |state| self.slack(state)),
