@@ -97,6 +97,17 @@ fn more_states_get_a_grid_or_a_chosen_slice() {
 }
 
 #[test]
+fn the_most_states_fit_in_one_picture() {
+    let each = |line: fn(usize) -> String| (0..16).map(line).collect::<String>();
+    let states = each(|i| format!("{{ name = 'x{i}', range = [-2, 2] }},"));
+    let folder =
+        folder_with(&format!("name = 'a'\nstates = [{states}]\n[updates]\n{}", each(|i| format!("x{i} = 0\n"))));
+    folder.run(&["plot", "a.cert", "-o", "out.png"]).exits(0);
+    let picture = Pixmap::decode_png(&folder.read("out.png")).unwrap();
+    assert!((3000..=4000).contains(&picture.width().max(picture.height())));
+}
+
+#[test]
 fn a_log_shows_where_it_left() {
     let folder = folder_with(THREE);
     let rows: String = (0..20_000).map(|k| format!("{},0.6,0\n", f64::from(k) / 10_000.0)).collect();

@@ -55,6 +55,7 @@ impl Header {
         if head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err("this is a workbook or an archive; save the sheet as CSV".into());
         }
+        let loose_names = loose_names(states);
         let mut best: Option<Candidate> = None;
         for separator in SEPARATORS {
             let mut reader = dialect(separator).from_reader(head);
@@ -65,7 +66,7 @@ impl Header {
                 if best.as_ref().is_some_and(|best| best.found() == states.len() && best.line < line) {
                     break;
                 }
-                let matches = matches(&cells, states);
+                let matches = matches(&cells, states, &loose_names);
                 let candidate = Candidate { separator, line, end, cells: cells.clone(), matches };
                 best = best.into_iter().chain([candidate]).min_by_key(Candidate::rank);
             }
@@ -125,17 +126,22 @@ fn same_unit(written: &str, unit: &str) -> bool {
     plain(written) == plain(unit)
 }
 
-/// An exact name wins. Another letter case counts only where it can mean no other state.
-fn matches(cells: &ByteRecord, states: &[State]) -> Vec<Vec<usize>> {
-    let names: Vec<_> = cells.iter().map(|cell| name_and_unit(cell).0).collect();
-    let cells_where = |wanted: &dyn Fn(&str) -> bool| (0..names.len()).filter(|&i| wanted(&names[i])).collect();
-    let of_state = |state: &State| {
-        let exact: Vec<usize> = cells_where(&|name| name == state.name);
-        let loose = folded(&state.name);
-        let alone = || states.iter().filter(|other| folded(&other.name) == loose).count() == 1;
-        if exact.is_empty() && alone() { cells_where(&|name| folded(name) == loose) } else { exact }
+/// Each state's name without its letter case, where that can mean no other state.
+fn loose_names(states: &[State]) -> Vec<Option<String>> {
+    let all: Vec<_> = states.iter().map(|state| folded(&state.name)).collect();
+    all.iter().map(|name| (all.iter().filter(|&other| other == name).count() == 1).then(|| name.clone())).collect()
+}
+
+/// An exact name wins over a loose one.
+fn matches(cells: &ByteRecord, states: &[State], loose_names: &[Option<String>]) -> Vec<Vec<usize>> {
+    let exact: Vec<_> = cells.iter().map(|cell| name_and_unit(cell).0).collect();
+    let loose: Vec<_> = exact.iter().map(|name| folded(name)).collect();
+    let find = |names: &[String], wanted: &str| (0..names.len()).filter(|&i| names[i] == wanted).collect::<Vec<_>>();
+    let of_state = |(state, loose_name): (&State, &Option<String>)| match (find(&exact, &state.name), loose_name) {
+        (found, Some(name)) if found.is_empty() => find(&loose, name),
+        (found, _) => found,
     };
-    states.iter().map(of_state).collect()
+    states.iter().zip(loose_names).map(of_state).collect()
 }
 
 fn column(State { name, unit, .. }: &State, found: &[usize], cells: &ByteRecord) -> Result<Column, String> {
