@@ -7,6 +7,7 @@ mod example;
 mod files;
 mod inspect;
 mod plot;
+mod runtime;
 mod state_log;
 mod system_file;
 mod system_file_errors;

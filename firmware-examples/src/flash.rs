@@ -7,7 +7,7 @@ use semihosting::io::{self, Read};
 
 const SLOT_WORDS: usize = 8 << 10;
 /// What erased flash reads as.
-pub const ERASED: u32 = u32::MAX;
+const ERASED: u32 = u32::MAX;
 
 /// 32 KiB of flash. Writing takes `&mut`, so no loaded certificate can outlive its bytes.
 pub struct Slot(*mut u32);

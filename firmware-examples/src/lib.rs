@@ -18,6 +18,11 @@ pub fn arguments() -> Args<512> {
     args().expect("the arguments fit in 512 bytes")
 }
 
+/// Whether the argument `--unsupervised` was given. Any other is refused.
+pub fn is_unsupervised() -> bool {
+    (&arguments()).skip(1).flatten().inspect(|&argument| assert_eq!(argument, "--unsupervised")).count() > 0
+}
+
 /// A seeded xorshift generator, for test states and sensor noise.
 pub struct Random(u32);
 

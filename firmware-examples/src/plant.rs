@@ -1,6 +1,8 @@
-//! Stands in for the physical world.
+//! Stands in for the physical world, and for someone who watches it.
 
 use core::array::from_fn;
+use roacert_runtime::{Decision, Verdict};
+use semihosting::{println, process::exit};
 
 /// The state `seconds` later, by one Runge-Kutta step.
 pub fn advance<const N: usize>(state: [f32; N], seconds: f32, rates: impl Fn([f32; N]) -> [f32; N]) -> [f32; N] {
@@ -10,4 +12,47 @@ pub fn advance<const N: usize>(state: [f32; N], seconds: f32, rates: impl Fn([f3
     let third = rates(along(second, 0.5));
     let fourth = rates(along(third, 1.0));
     along(from_fn(|i| first[i] + 2.0 * (second[i] + third[i]) + fourth[i]), 1.0 / 6.0)
+}
+
+/// Prints each change of controller, and ends the program with status 0 only if the true state never left the basin.
+pub struct Log {
+    period: f32,
+    ticks: u32,
+    ticks_outside: u32,
+    trips: u32,
+    decision: Option<Decision>,
+}
+
+impl Log {
+    /// For a loop with this period.
+    pub fn new(period: f32) -> Self {
+        Self { period, ticks: 0, ticks_outside: 0, trips: 0, decision: None }
+    }
+
+    /// Notes one tick, with the verdict on the true state.
+    pub fn tick(&mut self, decision: Decision, truth: &[f32], verdict: Verdict) {
+        let before = self.decision.replace(decision);
+        if before != Some(decision) {
+            println!("{:5.2} s  {decision:?} at {truth:.2?}", self.time());
+            self.trips += u32::from(before == Some(Decision::Primary));
+        }
+        self.ticks += 1;
+        self.ticks_outside += u32::from(!verdict.in_basin());
+    }
+
+    /// Ends with an accident.
+    pub fn fail(&self, accident: &str) -> ! {
+        println!("{:5.2} s  {accident}", self.time());
+        exit(1)
+    }
+
+    /// Ends with a summary.
+    pub fn finish(self) -> ! {
+        println!("trips: {}; ticks outside the basin: {} of {}", self.trips, self.ticks_outside, self.ticks);
+        exit(i32::from(self.ticks_outside > 0))
+    }
+
+    fn time(&self) -> f32 {
+        self.ticks as f32 * self.period
+    }
 }

@@ -48,6 +48,20 @@ pub enum LoadError {
     Malformed,
 }
 
+impl core::fmt::Display for LoadError {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
+        formatter.write_str(match self {
+            Self::NotACertificate => "not a certificate",
+            Self::UnknownVersion => "unknown format version",
+            Self::Truncated => "the certificate is truncated",
+            Self::Corrupt => "the certificate's CRC doesn't match",
+            Self::Malformed => "the certificate is inconsistent, non-finite or beyond a limit",
+        })
+    }
+}
+
+impl core::error::Error for LoadError {}
+
 /// The position of a node in the expression graph.
 pub type Id = u32;
 

@@ -32,6 +32,18 @@ pub enum SettingsError {
     RearmLevel,
 }
 
+impl core::fmt::Display for SettingsError {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
+        formatter.write_str(match self {
+            Self::Kind => "the certificate is of the other kind",
+            Self::Radii => "each state needs one finite, non-negative radius",
+            Self::RearmLevel => "the re-arm level must be finite and below c_max",
+        })
+    }
+}
+
+impl core::error::Error for SettingsError {}
+
 /// Which controller acts in this tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

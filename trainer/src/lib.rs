@@ -3,6 +3,7 @@
 pub mod certify;
 pub mod device;
 mod examples;
+pub mod export;
 mod files;
 pub mod landscape;
 pub mod learn;

@@ -3,6 +3,7 @@
 mod certify;
 mod check;
 mod example;
+mod export;
 mod inspect;
 mod landscape;
 mod outcome;
@@ -39,6 +40,8 @@ enum Command {
     Check(check::Arguments),
     /// Show what a certificate holds, without proving it
     Inspect(inspect::Arguments),
+    /// Write a certificate as source code, Intel HEX, JSON or SMT-LIB
+    Export(export::Arguments),
     /// Learn a potential that falls along the flow, and find its valleys
     Landscape(landscape::Arguments),
     /// Draw certified sets as SVG or PNG
@@ -58,6 +61,7 @@ fn run(cli: Cli) -> Outcome {
         Command::Landscape(arguments) => landscape::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Plot(arguments) => plot::run(arguments),
+        Command::Export(arguments) => export::run(arguments),
     }
 }
 

@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.20)
+set(CMAKE_TOOLCHAIN_FILE ${CMAKE_CURRENT_LIST_DIR}/toolchain.cmake)
+project(roacert_stm32f405 C)
+
+set(ROACERT_SOURCE ${CMAKE_CURRENT_LIST_DIR}/../..)
+include(${ROACERT_SOURCE}/runtime/c/roacert.cmake)
+roacert_add_library(thumbv7em-none-eabihf)
+
+# Sector 11, as in stm32f405.ld.
+set(CERTIFICATE ${ROACERT_SOURCE}/certs/pendulum-digital.cert)
+roacert_export(${CERTIFICATE} certificate.hex --format hex --address 0x080E0000)
+roacert_export(${CERTIFICATE} pendulum.h --format c --prefix pendulum)
+add_custom_target(certificate ALL DEPENDS certificate.hex)
+
+add_compile_options(-std=c11 -O2 -Wall -Wextra -Wpedantic -Werror)
+add_link_options(-T${CMAKE_CURRENT_LIST_DIR}/stm32f405.ld -Wl,--gc-sections -Wl,-z,noexecstack)
+link_libraries(roacert)
+include_directories(${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(supervisor.elf supervisor.c startup.c pendulum.h)
+add_executable(benchmark.elf benchmark.c startup.c)
+foreach(program supervisor.elf benchmark.elf)
+  target_link_options(${program} PRIVATE -nostartfiles --specs=rdimon.specs)
+  target_link_libraries(${program} m)
+endforeach()
+
+# Loading and checking with nothing else, not even the C library, for their size.
+add_executable(load-and-check.elf load-and-check.c)
+target_link_options(load-and-check.elf PRIVATE -nostdlib)

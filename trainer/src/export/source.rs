@@ -1,0 +1,95 @@
+//! C and Rust source with the certificate's bytes, its state indices and its parameters.
+
+use super::ExportError;
+use super::constants::{Constant, Value, constants, in_capitals};
+use crate::CertificateFile;
+
+/// A header for C99 or C++. Its names start with `prefix`, by default the system's name.
+pub fn c(file: &CertificateFile, prefix: Option<&str>) -> Result<String, ExportError> {
+    let is_identifier = |text: &str| {
+        text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let name = in_capitals(&file.certificate.system.name);
+    let prefix = match prefix {
+        Some(prefix) if is_identifier(prefix) => prefix.to_uppercase(),
+        Some(prefix) => return Err(ExportError::Prefix(prefix.into())),
+        None if is_identifier(&name) => name,
+        None => format!("SYSTEM_{name}"),
+    };
+    let definition = |Constant { name, value, note }| {
+        let literal = match value {
+            Value::Unrepresentable => return format!("// {note}\n"),
+            Value::Flag(flag) => u8::from(flag).to_string(),
+            Value::Count(count) => count.to_string(),
+            Value::Hash(hash) => format!("UINT64_C({hash:#018x})"),
+            Value::Number(number) if number.is_sign_negative() => format!("({number:?}f)"),
+            Value::Number(number) => format!("{number:?}f"),
+        };
+        format!("// {note}\n#define {prefix}_{name} {literal}\n")
+    };
+    let definitions: String = constants(file)?.into_iter().map(definition).collect();
+    let (heading, bytes, array) = (heading(file), byte_lines(&file.bytes, "    "), prefix.to_lowercase());
+    Ok(format!(
+        "{heading}
+#ifndef {prefix}_CERTIFICATE_H
+#define {prefix}_CERTIFICATE_H
+
+#include <stdint.h>
+
+{definitions}
+// The bytes for roacert_load.
+#ifdef __GNUC__
+__attribute__((unused))
+#endif
+static const uint8_t {array}_certificate[{}] = {{
+{bytes}}};
+
+#endif
+",
+        file.bytes.len()
+    ))
+}
+
+/// A Rust module, for `mod` or `include!`.
+pub fn rust(file: &CertificateFile) -> Result<String, ExportError> {
+    let definition = |Constant { name, value, note }| {
+        let typed = match value {
+            Value::Unrepresentable => return format!("    // {note}\n"),
+            Value::Flag(flag) => format!("bool = {flag}"),
+            Value::Count(count) => format!("usize = {count}"),
+            Value::Hash(hash) => format!("u64 = {hash:#018x}"),
+            Value::Number(number) => format!("f32 = {number:?}"),
+        };
+        format!("    /// {note}\n    pub const {name}: {typed};\n")
+    };
+    let definitions: String = constants(file)?.into_iter().map(definition).collect();
+    let (heading, bytes) = (heading(file), byte_lines(&file.bytes, "        "));
+    Ok(format!(
+        "{heading}
+
+#[allow(unused_imports)]
+pub use exported::*;
+
+#[rustfmt::skip]
+#[allow(dead_code, non_upper_case_globals, clippy::approx_constant, clippy::unreadable_literal)]
+mod exported {{
+{definitions}
+    /// The bytes for `Certificate::load`.
+    pub static CERTIFICATE: [u8; {}] = [
+{bytes}    ];
+}}
+",
+        file.bytes.len()
+    ))
+}
+
+/// Quoting keeps a name on its line, and a backslash from the line's end.
+fn heading(file: &CertificateFile) -> String {
+    format!("// The certificate of {:?}, written by `roacert export`: do not edit.", file.certificate.system.name)
+}
+
+fn byte_lines(bytes: &[u8], indent: &str) -> String {
+    let line = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:#04x},")).collect::<Vec<_>>().join(" ");
+    bytes.chunks(16).map(|bytes| format!("{indent}{}\n", line(bytes))).collect()
+}
