@@ -118,11 +118,12 @@ fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, warm: bool
         learner.heed(prover.counterexamples.drain(..));
         if knob("DEBUG", 0.0) > 0.0 {
             eprintln!(
-                "{:6.2}s round {round} level {:.4} sampled {:.4} assessed {coverage:.4} boxes {estimate:.2e} thrift {:.4} best {:.4}",
+                "{:6.2}s round {round} level {:.4} sampled {:.4} assessed {coverage:.4} boxes {estimate:.2e} thrift {:.4} sev {:.2} best {:.4}",
                 monitor.started.elapsed().as_secs_f64(),
                 standing.level,
                 standing.coverage,
                 learner.thrift,
+                learner.severity,
                 prover.coverage(prover.worth())
             );
         }

@@ -2,7 +2,7 @@
 
 use super::batch::{Batch, Role};
 use super::shape::Frame;
-use crate::simulate::{Plant, Survey};
+use crate::simulate::{End, Goal, Plant, Survey};
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -90,17 +90,39 @@ impl<'a> Ground<'a> {
         costs.sort_by(f64::total_cmp);
         let typical = costs.get(costs.len() * 9 / 10).copied().unwrap_or(1.0);
         let points = self.with_parameters(&survey.states, random);
+        let points =
+            [points, self.under_way((survey.costs.len() as f64 * super::knob("UW", 0.3)) as usize, random)].concat();
         let weight = 1.0 / costs.len().max(1) as f32;
-        let batch = self.batch(&points, |index, role| match survey.costs[index] {
-            Some(cost) => Role {
+        let batch = self.batch(&points, |index, role| match survey.costs.get(index) {
+            None => Role { vigilance: weight, ..role },
+            Some(&Some(cost)) => Role {
                 vigilance: weight,
                 share: weight,
                 target: (super::knob("TA", 1.3) * cost / typical).tanh() as f32,
                 ..role
             },
-            None => Role { vigilance: weight, bias: Role::FORBIDDEN, gain: 0.0, ..role },
+            Some(None) => Role { vigilance: weight, bias: Role::FORBIDDEN, gain: 0.0, ..role },
         });
         (points, batch)
+    }
+
+    /// About `count` points a little way along trajectories of the basin. In a stiff loop these lie
+    /// on the thin set where the fast states have died out, and where V falls slowest.
+    pub fn under_way(&self, count: usize, random: &mut impl RngExt) -> Vec<f64> {
+        let basin: Vec<_> = self.survey.basin().collect();
+        let mut points = Vec::new();
+        for horizon in [0.01, 0.03, 0.1, 0.3].map(|share| share / self.rate).into_iter().filter(|_| !basin.is_empty()) {
+            let states: Vec<_> =
+                (0..count / 4).flat_map(|_| basin[random.random_range(0..basin.len())]).copied().collect();
+            let starts = self.with_parameters(&states, random);
+            let fates = self.plant.follow(&starts, &Goal { centres: Vec::new(), radius: 0.0, horizon });
+            for (fate, start) in fates.iter().zip(starts.chunks(self.plant.width())) {
+                if fate.end == End::UnderWay {
+                    points.extend(fate.state.iter().chain(&start[fate.state.len()..]));
+                }
+            }
+        }
+        points
     }
 
     /// Points made of `states`, each at a random corner of the parameters.

@@ -33,6 +33,8 @@ pub struct Learner<'a> {
     pub optimiser: Bfgs,
     /// The coverage to give up for a network that is e times smoother.
     pub thrift: f64,
+    /// The weight of all hard samples together. It grows while they keep the level low.
+    pub severity: f64,
 }
 
 /// How a round left the network, going by samples.
@@ -58,7 +60,18 @@ impl<'a> Learner<'a> {
         let optimiser = Bfgs::new(parameters.unwrap_or_else(|| candidate.random(&mut random)));
         let (pool, fused) = (ground.pool(&mut random), device == Device::Cpu);
         let thrift = knob("THRIFT", if ground.plant.width() <= 2 { 1e-3 } else { 1e-2 });
-        Self { ground, effort, candidate, fused, random, pool, hard: Vec::new(), optimiser, thrift }
+        Self {
+            ground,
+            effort,
+            candidate,
+            fused,
+            random,
+            pool,
+            hard: Vec::new(),
+            optimiser,
+            thrift,
+            severity: knob("HARDW", 0.1),
+        }
     }
 
     /// The loss when learning is `progress` of the way through: its smoothing sharpens as it goes.
@@ -102,11 +115,17 @@ impl<'a> Learner<'a> {
         for _ in 0..pieces {
             let mut batch = self.draw(&self.chances(&loss));
             self.add_near(&mut batch, knob("INTRUDE", 0.3) as f32);
-            let vigilance = (knob("HARDW", 0.1) / self.effort.hard as f64) as f32;
+            let vigilance = (self.severity / self.effort.hard as f64) as f32;
             let hard = self.ground.batch(&self.hard, |_, role| Role { vigilance, ..role });
             (0..hard.len()).map(|index| hard.get(index)).for_each(|(sample, role)| batch.push(sample, role));
             self.minimise(&batch, &loss, self.thrift, self.effort.evaluations / pieces, &stop);
-            standing = Some(self.examine(progress));
+            let now = self.examine(progress);
+            let goal = 1.0 - knob("GOAL0", 0.3) * (knob("GOAL1", 0.05) / knob("GOAL0", 0.3)).powf(progress);
+            self.severity *= if f64::from(now.level) < goal { knob("SUP", 1.1) } else { knob("SDOWN", 0.9) };
+            self.severity = self.severity.clamp(knob("HARDW", 0.1), knob("SMAX", 10.0));
+            if standing.as_ref().is_none_or(|s: &Standing| now.coverage > s.coverage) {
+                standing = Some(now);
+            }
         }
         standing.unwrap()
     }
@@ -241,7 +260,7 @@ impl<'a> Learner<'a> {
             drawn
         };
         let (inside, mut on_faces) =
-            (resample(&self.pool.0, 24 * count, 0.03), resample(&self.pool.0, 16 * count, 0.03));
+            (resample(&self.pool.0, 24 * count, knob("JIT", 0.003)), resample(&self.pool.0, 16 * count, 0.03));
         let (unsorted, old) = (resample(&self.pool.0, count, 0.03), resample(&self.hard, 2 * count, 0.01));
         for point in on_faces.chunks_mut(width) {
             let face = self.random.random_range(0..2 * n);
