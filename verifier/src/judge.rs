@@ -276,13 +276,12 @@ impl<S: Simd> Judge<S> {
         for hint in hints {
             all_hints += *hint;
         }
-        let knobs = crate::knobs();
         let scale = 1.0 / (goal.linear + goal.swing + goal.remainder);
         for (i, blame) in self.blame.iter_mut().enumerate() {
             let curvature = self.scratch[i][0];
             let hint = if hints.is_empty() { zero } else { hints[i] / all_hints };
-            let share = hint * knobs[0] + curvature / all_curvature * knobs[1];
-            let part = goal.remainder.mul_add(share, goal.slopes()[i].abs() * knobs[2] + curvature * knobs[3]);
+            // Halving a side leaves slopes as they are, quarters curvature and cuts the remainder by eight.
+            let part = goal.remainder.mul_add(hint * 2.0 + curvature / all_curvature, curvature);
             *blame += failed.select(part * scale, zero);
         }
     }

@@ -117,12 +117,3 @@ fn set_levels(certificate: &mut Certificate, levels: Levels) {
         *c_min = raised;
     }
 }
-
-#[doc(hidden)]
-pub fn knobs() -> &'static [f64; 8] {
-    static K: std::sync::OnceLock<[f64; 8]> = std::sync::OnceLock::new();
-    K.get_or_init(|| {
-        let d = [2.0, 1.0, 0.3, 1.0, 0.0, 0.0, 0.0, 0.0];
-        std::array::from_fn(|i| std::env::var(format!("VK{i}")).ok().and_then(|v| v.parse().ok()).unwrap_or(d[i]))
-    })
-}

@@ -1,11 +1,10 @@
 //! The regions that obligations range over: the ranges, their faces, and ellipsoids.
 
-use crate::certificate::Core;
+use crate::certificate::{Certificate, Core};
 use crate::enclosure::chart::{Chart, Form, widened};
 use crate::enclosure::interval::Ball;
 use crate::enclosure::tape::Tape;
-use crate::graph::Id;
-use crate::network::Network;
+use crate::graph::{Id, Node, Unary};
 use crate::system::System;
 use nalgebra::{DMatrix, DVector};
 
@@ -106,16 +105,36 @@ fn parameter_forms(dimension: usize, spans: &[Ball]) -> Vec<Form> {
     spans.iter().enumerate().map(|(j, &span)| Form::spanning(dimension, dimension - spans.len() + j, span)).collect()
 }
 
-/// Roughly how fast V bends in each direction. It only shapes the boxes: no proof depends on it.
-pub fn metric(network: &Network) -> DMatrix<f64> {
-    let n = network.scale.len();
-    let outer = |row: &[f32]| {
-        let row = DVector::from_fn(n, |i, _| f64::from(row[i]) * f64::from(network.scale[i]));
-        &row * row.transpose()
-    };
-    let neurons = network.layers.iter().take(1).flatten().zip(network.importance());
-    let bends = neurons.map(|(neuron, importance)| outer(&neuron[1..]) * importance);
-    bends.chain(network.factor.iter().map(|row| outer(row))).fold(DMatrix::zeros(n, n), |sum, term| sum + term)
+/// A metric in which boxes should be round, if not the ranges' own. No proof depends on it.
+///
+/// A quadratic V is bounded exactly on boxes along its own axes. A steep switch in the dynamics, such
+/// as smoothed dry friction, needs boxes that are thin across it and no thinner along it.
+pub fn metric(Certificate { system, network, .. }: &Certificate) -> Option<DMatrix<f64>> {
+    /// A switch is steep if its argument changes this much from the middle of the ranges to their ends.
+    const STEEP: f64 = 20.0;
+    let (n, ranges, mut graph) = (system.states.len(), system.state_ranges(), system.graph.clone());
+    if network.layers.is_empty() {
+        let factor = DMatrix::from_fn(n, n, |i, j| f64::from(network.factor[i][j]) * f64::from(network.scale[j]));
+        return Some(factor.tr_mul(&factor));
+    }
+    let switches = graph.needed(&system.motions()).into_iter().filter_map(|id| match graph.node(id) {
+        Node::Unary(Unary::Tanh | Unary::Atan, argument) => Some(argument),
+        _ => None,
+    });
+    let (switches, one, parameters): (Vec<_>, _, _) = (switches.collect(), graph.integer(1), system.parameter_ranges());
+    let mut slopes = DMatrix::zeros(switches.len(), n);
+    for j in 0..n {
+        let column = graph.derivatives(&switches, |leaf| (leaf == Node::State(j as u8)).then_some(one));
+        slopes.column_mut(j).copy_from_slice(&graph.approximate_at(&column, |leaf| match leaf {
+            Node::State(i) => network.centre[usize::from(i)].into(),
+            Node::Ranged(i) => parameters[usize::from(i)][0],
+            _ => 0.0,
+        }));
+    }
+    let halves = DVector::from_fn(n, |i, _| 0.5 * (ranges[i][1] - ranges[i][0]));
+    let steep = slopes.row_iter().filter(|row| (row.abs() * &halves)[0] > STEEP);
+    let across = steep.map(|row| row.tr_mul(&row)).reduce(|sum, term| sum + term)?;
+    Some(across + DMatrix::from_diagonal(&halves.map(|half| 1.0 / (half * half))))
 }
 
 /// The set `|factor * (x - centre - sum of t[j] * shifts[j])| <= radius`, where `t[j]` runs from -1 to

@@ -38,7 +38,7 @@ pub fn search(
         .filter(|first| survey.attractor.iter().all(|other| plant.distance(first, other) < 0.2));
     let origin = nominal.map(|nominal| &nominal.state).or(lone_attractor).unwrap_or(&middle);
     let rate = nominal.map_or(knob("TRATE", 10.0) / horizon, |nominal| nominal.decay);
-    let ground = Ground::new(plant, survey, origin, rate, &exempt);
+    let ground = Ground::new(plant, survey, origin, rate, nominal.map(|_| &exempt as _));
 
     let earlier = options.from.and_then(|old| Candidate::parameters_of(&old.network, old.c_max, &ground.frame));
     let starts = match earlier {
@@ -102,7 +102,7 @@ fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, warm: bool
             if let Some(offer) = offer {
                 estimate = offer.boxes;
                 learner.thrift *= (offer.boxes / (0.7 * boxes)).powf(knob("FEED", 0.3)).clamp(0.8, 1.5);
-                learner.thrift = learner.thrift.clamp(knob("TMIN", 2e-4), knob("TMAX", 0.3));
+                learner.thrift = learner.thrift.clamp(knob("TMIN", 2e-4), knob("TMAX", 0.06));
                 if offer.worth > prover.worth() {
                     waiting.push(offer);
                     waiting.sort_by(|a, b| merit(a, boxes).total_cmp(&merit(b, boxes)));

@@ -71,8 +71,16 @@ impl Prover<'_> {
         let mut level = levels[0];
         loop {
             let mut offer = self.draft(network, [level, levels[1]], step)?;
-            let (boxes, setbacks) = estimate_boxes(&mut offer.certificate, offer.retreat, &self.monitor.budget());
+            let (mut boxes, mut setbacks) =
+                estimate_boxes(&mut offer.certificate, offer.retreat, &self.monitor.budget());
             self.note(&mut offer, &setbacks);
+            // An estimate that met counterexamples has counted the digging for them.
+            for _ in 0..2 {
+                if boxes.is_some_and(|boxes| boxes > 1e5) && !setbacks.is_empty() {
+                    (boxes, setbacks) = estimate_boxes(&mut offer.certificate, offer.retreat, &self.monitor.budget());
+                    self.note(&mut offer, &setbacks);
+                }
+            }
             if let Some(boxes) = boxes.filter(|_| !self.monitor.is_stopped()) {
                 offer.boxes = boxes;
                 return Some(self.measured(offer));

@@ -82,6 +82,11 @@ impl Batch {
         self.len += 1;
     }
 
+    /// Adds all of `other`'s samples.
+    pub fn append(&mut self, other: &Self) {
+        (0..other.len).map(|index| other.get(index)).for_each(|(sample, role)| self.push(sample, role));
+    }
+
     /// Sample `index`, as [`Batch::push`] took it.
     pub fn get(&self, index: usize) -> (impl Iterator<Item = f32>, Role) {
         let (sample, role) = self.rows[index / BLOCK * self.stride()..][..self.stride()].split_at(2 * self.inputs);
@@ -136,7 +141,8 @@ impl Loss {
     pub fn violation(&self, value: f32, change: f32, role: Role) -> f32 {
         let margin = self.margins[0] + self.margins[1] * (1.0 - value).max(0.0);
         let rate = role.softness * (role.gain * change / (value + FLOOR) + margin) + role.bias;
-        rate.min(RIM_SLOPE * (1.0 - value)).min(self.inner.map_or(f32::MAX, |inner| value / inner - 1.0))
+        rate.min(RIM_SLOPE * (1.0 - value))
+            .min(self.inner.map_or(f32::MAX, |inner| value / inner - 1.0 + role.bias.max(0.0)))
     }
 }
 
@@ -154,10 +160,11 @@ impl SampleLoss for Loss {
         let mut by_value =
             share * (miss * (2.0 * self.fit) + flatten * flatten * flatten * (0.5 * self.reward / self.blur));
 
-        let least = target.mul_add(self.prop, FLOOR);
-        let sag = (1.0 - value / least).max(0.0);
-        loss += share * sag * sag * self.penalty;
-        by_value -= share * sag * (2.0 * self.penalty) / least;
+        let least = target * self.prop;
+        let per_least = 1.0 / (least + FLOOR);
+        let sag = (least - value).max(0.0) * per_least;
+        loss += vigilance * sag * sag * self.penalty;
+        by_value -= vigilance * sag * (2.0 * self.penalty) * per_least;
 
         let height = (value - TOP).max(0.0);
         loss += vigilance * height * self.flatten;
@@ -165,7 +172,7 @@ impl SampleLoss for Loss {
 
         let (mut room, mut room_slope) = ((1.0 - value) * RIM_SLOPE, zero - RIM_SLOPE);
         if let Some(inner) = self.inner {
-            let above = value * (1.0 / inner) - 1.0;
+            let above = value * (1.0 / inner) - 1.0 + bias.max(0.0);
             room_slope = above.simd_lt(room).select(zero + 1.0 / inner, room_slope);
             room = room.min(above);
             let within = 1.0 / (above + 2.0);

@@ -30,7 +30,11 @@ impl Candidate {
         let mut parameters = Vec::<f64>::new();
         for (width, inputs) in self.shape.layers() {
             let deviation = |i: usize| {
-                if i.is_multiple_of(1 + inputs) { 0.6 } else { super::knob("INIT", 2.5) / (inputs as f64).sqrt() }
+                if i.is_multiple_of(1 + inputs) {
+                    0.6
+                } else {
+                    super::knob("INIT", if n <= 2 { 2.5 } else { 1.2 }) / (inputs as f64).sqrt()
+                }
             };
             parameters.extend((0..width * (1 + inputs)).map(|i| normal(deviation(i))));
         }

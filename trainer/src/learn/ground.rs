@@ -22,13 +22,16 @@ pub struct Ground<'a> {
     /// Turns a vector in those back into states.
     pub unframe: DMatrix<f64>,
     /// The loop's own rate, per second.
+    /// For a trap, points at unstable equilibria away from the attractor. V can't fall there, so S must go round them.
+    pub repellers: Vec<f64>,
     rate: f64,
-    exempt: Exemption<'a>,
+    trap: bool,
+    exempt: Option<Exemption<'a>>,
 }
 
 impl<'a> Ground<'a> {
     /// `rate` is how fast the loop settles, per second.
-    pub fn new(plant: &'a Plant, survey: &'a Survey, origin: &[f64], rate: f64, exempt: Exemption<'a>) -> Self {
+    pub fn new(plant: &'a Plant, survey: &'a Survey, origin: &[f64], rate: f64, exempt: Option<Exemption<'a>>) -> Self {
         let (n, halves) = (plant.states(), DVector::from(plant.half_ranges()));
         let origin = DVector::from_column_slice(origin).cast::<f32>().cast::<f64>();
         let offsets = survey.basin().map(|state| (DVector::from_column_slice(state) - &origin).component_div(&halves));
@@ -41,7 +44,17 @@ impl<'a> Ground<'a> {
         let spread = (moment * (4.0 / count)).cholesky().map_or(DMatrix::identity(n, n), |root| root.l());
         let unframe = DMatrix::from_diagonal(&halves) * spread;
         let transform = unframe.clone().try_inverse().unwrap_or(DMatrix::identity(n, n));
-        Self { plant, survey, frame: Frame { origin, transform }, unframe, rate, exempt }
+        let repellers = if exempt.is_none() { plant.repellers(&survey.attractor) } else { Vec::new() };
+        Self {
+            plant,
+            survey,
+            frame: Frame { origin, transform },
+            unframe,
+            repellers,
+            rate,
+            trap: exempt.is_none(),
+            exempt,
+        }
     }
 
     /// What the samples' motions are.
@@ -61,7 +74,7 @@ impl<'a> Ground<'a> {
             let safe = motions.safe[index];
             let bias = if !safe {
                 Role::FORBIDDEN
-            } else if (self.exempt)(point) {
+            } else if self.exempt.is_some_and(|exempt| exempt(point)) {
                 Role::EXEMPT
             } else {
                 0.0
@@ -98,12 +111,31 @@ impl<'a> Ground<'a> {
             Some(&Some(cost)) => Role {
                 vigilance: weight,
                 share: weight,
-                target: (super::knob("TA", 1.3) * cost / typical).tanh() as f32,
+                target: self.target(&points[index * self.plant.width()..], (1.3 * cost / typical).tanh()),
                 ..role
             },
             Some(None) => Role { vigilance: weight, bias: Role::FORBIDDEN, gain: 0.0, ..role },
         });
         (points, batch)
+    }
+
+    /// What V should roughly be at a point, given a measure from 0 to 1 of its cost to settle. A trap's
+    /// V must also climb steeply from the attractor, so that its inner set is thin.
+    pub fn target(&self, point: &[f64], cost: f64) -> f32 {
+        if !self.trap {
+            return cost as f32;
+        }
+        let away = (self.distance(point) / super::knob("D0", 0.12)).powi(2);
+        let peak = |repeller| 1.3 / (1.0 + (self.plant.distance(point, repeller) / 0.1).powi(2));
+        self.repellers
+            .chunks(self.plant.width())
+            .map(peak)
+            .fold(0.5 * cost + 0.5 * away / (1.0 + away), |a, b| if b > 0.6 { a.max(b) } else { a }) as f32
+    }
+
+    /// How far a point is from the attractor, in half-ranges.
+    pub fn distance(&self, point: &[f64]) -> f64 {
+        (self.plant.distance_to(point, &self.survey.attractor) - super::knob("DGAP", 0.008)).max(0.0)
     }
 
     /// About `count` points a little way along trajectories of the basin. In a stiff loop these lie

@@ -110,14 +110,14 @@ impl<'a> Learner<'a> {
     /// One round, `progress` of the way through.
     pub fn round(&mut self, progress: f64, stop: impl Fn() -> bool) -> Standing {
         let loss = self.loss(progress);
-        let pieces = knob("PIECES", 1.0) as usize;
+        let pieces = knob("PIECES", if self.ground.plant.states() <= 2 { 1.0 } else { 4.0 }) as usize;
         let mut standing = None;
         for _ in 0..pieces {
             let mut batch = self.draw(&self.chances(&loss));
             self.add_near(&mut batch, knob("INTRUDE", 0.3) as f32);
             let vigilance = (self.severity / self.effort.hard as f64) as f32;
             let hard = self.ground.batch(&self.hard, |_, role| Role { vigilance, ..role });
-            (0..hard.len()).map(|index| hard.get(index)).for_each(|(sample, role)| batch.push(sample, role));
+            batch.append(&hard);
             self.minimise(&batch, &loss, self.thrift, self.effort.evaluations / pieces, &stop);
             let now = self.examine(progress);
             let goal = 1.0 - knob("GOAL0", 0.3) * (knob("GOAL1", 0.05) / knob("GOAL0", 0.3)).powf(progress);
@@ -238,12 +238,14 @@ impl<'a> Learner<'a> {
     fn add_near(&mut self, batch: &mut Batch, intrusion: f32) {
         let count = self.effort.batch / if self.candidate.anchored { 10 } else { 3 };
         let (points, weight) = (self.near(count), 1.0 / count as f32);
-        let near = self.ground.batch(&points, |_, role| Role {
-            vigilance: knob("NEARW", 0.1) as f32 * weight,
-            intrusion: intrusion * weight,
-            ..role
+        let near = self.ground.batch(&points, |index, role| {
+            let point = &points[index * self.ground.plant.width()..];
+            let intrusion = intrusion * weight * (self.ground.distance(point) / 0.05).min(4.0) as f32;
+            Role { vigilance: 0.1 * weight, intrusion, target: self.ground.target(point, 0.0), ..role }
         });
-        (0..near.len()).map(|index| near.get(index)).for_each(|(sample, role)| batch.push(sample, role));
+        batch.append(&near);
+        let forbidden = |_, role| Role { vigilance: 0.05, bias: Role::FORBIDDEN, ..role };
+        batch.append(&self.ground.batch(&self.ground.repellers, forbidden));
     }
 
     /// Where to start climbing: the most suspect of fresh points of several kinds, some at random, and old finds.

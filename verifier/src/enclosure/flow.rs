@@ -195,6 +195,12 @@ impl<'a, S: Simd> Flow<'a, S> {
         Self { simd, chart: Forms::new(simd, d, forms), now, between, motion: vec![zero; dynamics.states] }
     }
 
+    /// For each coordinate, a rough measure of its part in the motion's remainder.
+    pub fn blame(&self) -> &[Lanes<S>] {
+        let between = self.between.as_ref().filter(|between| !between.plant.moving.is_empty());
+        between.map_or(&self.now.blame, |between| &between.series.blame)
+    }
+
     /// Replaces the tangents.
     pub fn set_tangents(&mut self, tangents: &[Form]) {
         self.chart.forms[tangents.len()..][..tangents.len()].clone_from_slice(tangents);

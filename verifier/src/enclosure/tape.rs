@@ -6,7 +6,7 @@
 use super::interval::{Ball, Interval};
 use super::model::Model;
 use super::smooth::Smooth;
-use super::{Lanes, Mask};
+use super::{Lanes, Mask, TINY};
 use crate::graph::{Binary, Graph, Id, Node, Unary, nearest};
 use crate::judge::Judge;
 use fearless_simd::{ExtractToken, Level, dispatch, prelude::*};
@@ -227,6 +227,8 @@ pub struct Evaluator<'a, S: Simd> {
     tape: &'a Tape,
     ranges: Vec<Interval<S>>,
     models: Vec<Model<S>>,
+    /// For each coordinate, a rough measure of its part in the last models' remainders.
+    pub blame: Vec<Lanes<S>>,
 }
 
 impl<'a, S: Simd> Evaluator<'a, S> {
@@ -240,7 +242,7 @@ impl<'a, S: Simd> Evaluator<'a, S> {
                 model.set_range(*range);
             }
         }
-        Self { simd, tape, ranges, models }
+        Self { simd, tape, ranges, models, blame: vec![Lanes::splat(simd, 0.0); variables] }
     }
 
     /// Output `i` of the last [`Evaluator::enclose`].
@@ -285,6 +287,7 @@ impl<'a, S: Simd> Evaluator<'a, S> {
     fn enclose_with(&mut self, simd: S, inputs: &[Model<S>], mut judge: Option<&mut Judge<S>>) -> Domain<S> {
         let (mut defined, mut undefined) = (Mask::splat(simd, true), Mask::splat(simd, false));
         let (zero, one) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0));
+        self.blame.fill(zero);
         for (place, &(step, nonnegative)) in self.tape.steps.iter().enumerate() {
             let (models, [model, ..]) = self.models.split_at_mut(place) else { break };
             let ranges = &self.ranges;
@@ -306,7 +309,10 @@ impl<'a, S: Simd> Evaluator<'a, S> {
                 Step::Square(a) => model.set_product(&models[a], &models[a]),
                 Step::Function(a, function) => {
                     undefined |= defined & function.rejects(ranges[a]);
-                    model.set_function(&models[a], &function.parabola(ranges[a], plain));
+                    let parabola = function.parabola(ranges[a], plain);
+                    model.set_function(&models[a], &parabola);
+                    let share = (parabola.error / plain.magnitude()).min(1.0);
+                    models[a].accuse(&mut self.blame, share / (models[a].linear + TINY));
                 }
                 Step::Corner { a, b, lead, sign } => {
                     let (above, below) = sides(&models[lead], ranges[lead], judge.as_deref_mut());

@@ -54,6 +54,8 @@ pub struct Value<S: Simd> {
     pub change: Model<S>,
     /// For each coordinate, a rough measure of its part in the last result's remainder.
     pub blame: Vec<Lanes<S>>,
+    /// On the same scale, the part of the change's remainder that came with the motion.
+    inherited: Lanes<S>,
 }
 
 impl<S: Simd> Value<S> {
@@ -98,6 +100,7 @@ impl<S: Simd> Value<S> {
             value: zero.clone(),
             change: zero,
             blame: vec![Lanes::splat(simd, 0.0); d],
+            inherited: Lanes::splat(simd, 1.0),
         }
     }
 
@@ -121,7 +124,7 @@ impl<S: Simd> Value<S> {
                 layer.values[j].set_function(sum, &tanh);
                 layer.slopes[j] = (slope, steepest);
                 if depth == 0 {
-                    accuse(&mut self.blame, sum, steepest * sum.linear * sum.linear * self.importance[j]);
+                    sum.accuse(&mut self.blame, steepest * sum.linear * sum.linear * self.importance[j]);
                 }
             }
             inputs = &layer.values;
@@ -150,12 +153,26 @@ impl<S: Simd> Value<S> {
         self.enclose_change_with(self.simd, motion, kind);
     }
 
+    /// After [`Value::enclose_change`], adds the blame for the motion's own remainder.
+    #[simd]
+    pub fn share_blame(&mut self, simd: S, motion_blame: &[Lanes<S>]) {
+        let mut total = Lanes::splat(simd, 1e-4);
+        for part in motion_blame {
+            total += *part;
+        }
+        let weight = if self.layers.is_empty() { 1.0 / total } else { self.inherited * 5.0 / total };
+        for (blame, part) in self.blame.iter_mut().zip(motion_blame) {
+            *blame = part.mul_add(weight, *blame);
+        }
+    }
+
     #[simd]
     fn enclose_change_with(&mut self, simd: S, motion: &[Model<S>], kind: Change) {
         let (zero, one) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0));
         self.blame.fill(zero);
         let [moved, slope, first, second] = &mut self.scratch;
         let mut inputs = motion;
+        self.inherited = zero;
         for (depth, layer) in self.layers.iter_mut().enumerate() {
             for (j, change) in layer.changes.iter_mut().enumerate() {
                 let sum = &layer.sums[j];
@@ -174,11 +191,12 @@ impl<S: Simd> Value<S> {
                     change.set_product(slope, first);
                 }
                 if depth == 0 {
+                    self.inherited += layer.slopes[j].1 * moved.remainder * self.importance[j];
                     // The remainder goes as r^3 |d| + r^2 (d's own spread), for a sum of spread r.
                     let weight = layer.slopes[j].1 * sum.linear * self.importance[j];
                     let through_sum = sum.linear.mul_add(moved.terms[0].abs() * 0.5, moved.linear + moved.swing);
-                    accuse(&mut self.blame, sum, weight * through_sum);
-                    accuse(&mut self.blame, moved, weight * sum.linear * 0.5);
+                    sum.accuse(&mut self.blame, weight * through_sum);
+                    moved.accuse(&mut self.blame, weight * sum.linear * 0.5);
                 }
             }
             inputs = &layer.changes;
@@ -207,12 +225,4 @@ impl<S: Simd> Value<S> {
 #[simd]
 fn set_tanh<S: Simd>(result: &mut Model<S>, argument: &Model<S>) {
     result.set_function(argument, &neuron(argument.range()).0);
-}
-
-/// Shares out `weight` times the model's spread among the coordinates that cause it.
-#[inline(always)]
-fn accuse<S: Simd>(blame: &mut [Lanes<S>], model: &Model<S>, weight: Lanes<S>) {
-    for (blame, slope) in blame.iter_mut().zip(model.slopes()) {
-        *blame = slope.abs().mul_add(weight, *blame);
-    }
 }

@@ -68,6 +68,7 @@ impl Problem {
             if set.suppose(judge, judge.levels.c_min, judge.levels.c_max) {
                 flow.enclose(judge);
                 set.v.enclose_change(&flow.motion, self.dynamics.change());
+                set.v.share_blame(simd, flow.blame());
                 judge.require(&set.v.change, 1.0, 0.0, &set.v.blame);
             }
         }

@@ -20,6 +20,7 @@ use crate::region::{Ellipsoid, Ranges, metric};
 use crate::report::{Failure, Obligation, Outcome};
 use crate::search::Search;
 use fearless_simd::prelude::*;
+use nalgebra::DMatrix;
 
 /// An obligation holds, or this is how the proof ends.
 pub(crate) type Proof = Result<(), Outcome>;
@@ -29,6 +30,7 @@ pub(crate) struct Problem {
     pub certificate: Certificate,
     pub ranges: Ranges,
     dynamics: Dynamics,
+    metric: Option<DMatrix<f64>>,
 }
 
 impl Problem {
@@ -37,7 +39,8 @@ impl Problem {
         let stored = Certificate::from_bytes(&certificate.to_bytes());
         let certificate = stored.map_err(|_| refuted(Obligation::Form, "the runtime refuses the certificate"))?;
         let ranges = ranges(&certificate.system)?;
-        Ok(Self { dynamics: Dynamics::new(&certificate.system, ranges.period), certificate, ranges })
+        let (dynamics, metric) = (Dynamics::new(&certificate.system, ranges.period), metric(&certificate));
+        Ok(Self { dynamics, metric, certificate, ranges })
     }
 
     /// Every obligation. Those that a retreat of the levels could undo come after those that retreat.
@@ -55,8 +58,7 @@ impl Problem {
 
     /// The ranges or one of their faces, for `parameters`.
     fn chart(&self, parameters: &[Ball], face: Option<(usize, usize)>) -> Chart {
-        let sheared = crate::knobs()[4] > 0.0 || self.certificate.network.layers.is_empty();
-        self.ranges.chart(parameters, face, sheared.then(|| metric(&self.certificate.network)).as_ref())
+        self.ranges.chart(parameters, face, self.metric.as_ref())
     }
 
     /// Each core with its rate; none for a trap.
