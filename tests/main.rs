@@ -3,11 +3,14 @@
 mod common;
 
 mod check;
+mod dreal;
 mod example;
 mod files;
 mod inspect;
+mod landscape;
 mod plot;
 mod runtime;
+mod smt;
 mod state_log;
 mod system_file;
 mod system_file_errors;

@@ -1,7 +1,7 @@
 //! Terms of the loss over sampled points, and their Gauss-Newton model.
 
 use super::jets::{Model, Probe, download, matrix};
-use burn::tensor::{Device, Tensor};
+use burn::tensor::Device;
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
@@ -106,13 +106,17 @@ impl Term {
             let factors = matrix(rows.iter().map(|row| row.2), 1, device);
             let jacobian = model.jacobian(&self.probe(rows.iter().map(|row| row.0), device), factors);
             let slopes = matrix(rows.iter().map(|row| row.1 / row.2), rows.len(), device);
-            (slopes.matmul(jacobian.clone()), jacobian.clone().transpose().matmul(jacobian))
+            [slopes.matmul(jacobian.clone()), jacobian.clone().transpose().matmul(jacobian)].map(download)
         };
-        // Summed in order, so that the result doesn't depend on the number of threads.
-        let batches: Vec<(Tensor<2>, Tensor<2>)> = active.par_chunks(batch_size(device)).map(batch).collect();
-        for (gradient, curvature) in batches {
-            for (sum, part) in [(sum.gradient.as_mut_slice(), gradient), (sum.curvature.as_mut_slice(), curvature)] {
-                sum.iter_mut().zip(download(part)).for_each(|(sum, part)| *sum += f64::from(part));
+        // Summed in order, so that the number of threads doesn't change the result; and a wave at a time,
+        // so that each wave reuses the memory of the last.
+        let size = batch_size(device);
+        for wave in active.chunks(size.saturating_mul(rayon::current_num_threads())) {
+            for [gradient, curvature] in wave.par_chunks(size).map(batch).collect::<Vec<_>>() {
+                for (sum, part) in [(sum.gradient.as_mut_slice(), gradient), (sum.curvature.as_mut_slice(), curvature)]
+                {
+                    sum.iter_mut().zip(part).for_each(|(sum, part)| *sum += f64::from(part));
+                }
             }
         }
     }

@@ -10,11 +10,12 @@ use std::process::Command;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-/// How long dReal gets for a query in one piece, before it is cut up for the other threads.
-const FIRST_SLICE: Duration = Duration::from_secs(1);
-/// A piece that runs out of time is halved this often, and each part gets [`SLICE_GROWTH`] times as long.
+/// A piece that dReal doesn't settle in this time is halved [`HALVINGS`] times over.
+const SLICE: Duration = Duration::from_secs(2);
 const HALVINGS: u32 = 4;
-const SLICE_GROWTH: u32 = 4;
+/// Cutting stops once a query has this many pieces for each thread. dReal halves its boxes itself, so more
+/// would only add its set-up time; these are enough to share the work and to show progress.
+const PIECES_PER_THREAD: usize = 64;
 
 /// How to run dReal.
 #[derive(Clone, Debug)]
@@ -84,8 +85,8 @@ impl Dreal {
         let weight = |query: &Query| if query.obligation == Obligation::Decrease { 100.0 } else { 1.0 };
         let total: f64 = queries.iter().map(weight).sum();
         queries.iter().par_bridge().for_each(|query| {
-            let piece = Piece { bounds: query.bounds(), share: weight(query) / total, slice: FIRST_SLICE };
-            job.settle(query, &(text::PRELUDE.to_owned() + &text::statement(query)), &piece);
+            let piece = Piece { bounds: query.bounds(), share: weight(query) / total, one_of: 1 };
+            job.settle(query, &(text::PRELUDE.to_owned() + &text::statement(query, text::Dialect::Dreal)), &piece);
         });
         job.end.into_inner().unwrap_or(Ok(Outcome::Proved))
     }
@@ -110,14 +111,14 @@ struct Piece {
     bounds: Vec<[f64; 2]>,
     /// Its share of the whole job.
     share: f64,
-    /// How long it may take in one run.
-    slice: Duration,
+    /// How many of its size fill the query's bounds.
+    one_of: usize,
 }
 
 impl Piece {
     /// Closed parts that cover it, made by halving the widest side as dReal would.
     fn parts(&self) -> Vec<Self> {
-        let mut parts = vec![Self { slice: self.slice.saturating_mul(SLICE_GROWTH), ..self.clone() }];
+        let mut parts = vec![Self { one_of: self.one_of << HALVINGS, ..self.clone() }];
         for _ in 0..HALVINGS {
             let widths = parts[0].bounds.iter().map(|[low, high]| high - low);
             let Some((axis, _)) = widths.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
@@ -149,8 +150,9 @@ impl Job<'_> {
             return;
         }
         let began = Instant::now();
+        let may_cut = piece.one_of < PIECES_PER_THREAD * rayon::current_num_threads();
         let is_late = || self.started.elapsed() >= self.dreal.time_limit || self.budget.is_out_of_time();
-        let give_up = || self.end.get().is_some() || is_late() || began.elapsed() >= piece.slice;
+        let give_up = || self.end.get().is_some() || is_late() || may_cut && began.elapsed() >= SLICE;
         let answer = self.dreal.run(&(statement.to_owned() + &text::question(query, &piece.bounds)), give_up);
         let done = |share: f64| {
             let mut done = self.done.lock().expect("no holder panics");

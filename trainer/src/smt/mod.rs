@@ -39,7 +39,8 @@ pub fn export(certificate: &Certificate) -> Result<String, Unsupported> {
     for query in &queries {
         let detail = if query.detail.is_empty() { String::new() } else { format!(" ({})", query.detail) };
         script += &format!("\n; {}{detail}. If sat: {}.\n(push 1)\n", query.obligation, query.denial);
-        script += &(text::statement(query) + &text::question(query, &query.bounds()) + "(pop 1)\n");
+        script +=
+            &(text::statement(query, text::Dialect::Portable) + &text::question(query, &query.bounds()) + "(pop 1)\n");
     }
     Ok(script)
 }
@@ -57,7 +58,7 @@ fn header(certificate: &Certificate, queries: usize) -> String {
     ];
     for (i, state) in system.states.iter().enumerate() {
         let (name, centre, scale) = (state.name.escape_default(), network.centre[i], network.scale[i]);
-        lines.push(format!("State {i} is {name} = {centre} + z{i} / {scale}."));
+        lines.push(format!("State {i} is {name}, about {centre} + z{i} / {scale}."));
     }
     for (j, ranged) in system.ranged.iter().enumerate() {
         lines.push(format!(

@@ -1,10 +1,10 @@
-//! Queries as SMT-LIB that dReal and z3 both read exactly.
+//! Queries as SMT-LIB.
 //!
-//! dReal adds and multiplies literals in rounded arithmetic as it parses, and mishandles a strict bound
-//! between a variable and a literal. So every number gets a name, which dReal treats as a variable.
-//! Literals stand only in those definitions and in closed bounds.
+//! As it parses, dReal adds and multiplies the literals that are exactly f64s, in rounded arithmetic. It
+//! also mishandles a strict bound between a variable and a literal. So such literals stand only in
+//! closed bounds and in the definitions of names, which dReal treats as variables.
 
-use super::query::{Query, Relation};
+use super::query::{Query, Relation, Variable};
 use roacert_verifier::graph::{Binary, Id, Node, Unary};
 use std::fmt::Write;
 
@@ -15,12 +15,22 @@ pub const PRELUDE: &str = "(define-fun square ((a Real)) Real (* a a))\n";
 /// a variable of each name, and then wastes splits on it; yet without names the text can grow exponentially.
 const LARGEST_REPEATED: usize = 400;
 
+/// Who the text is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// Exact, and read by both z3 and dReal.
+    Portable,
+    /// Quicker in dReal, whose set-up time grows with the square of the number of names. It uses dReal's own
+    /// functions, and writes each weight as a literal that dReal encloses, so that it folds nothing.
+    Dreal,
+}
+
 /// No f64 has more digits after the point.
 const F64_PLACES: usize = 1074;
 
 /// The query's declarations and conditions, without the bounds of its variables.
-pub fn statement(query: &Query) -> String {
-    let mut writer = Writer { query, lines: String::new(), texts: Vec::new() };
+pub fn statement(query: &Query, dialect: Dialect) -> String {
+    let mut writer = Writer { query, dialect, lines: String::new(), texts: Vec::new() };
     for variable in &query.variables {
         writer.line(format_args!("(declare-fun {} () Real)", variable.name));
     }
@@ -43,7 +53,7 @@ pub fn statement(query: &Query) -> String {
 
 /// Confines the query's variables to `bounds`, and asks.
 pub fn question(query: &Query, bounds: &[[f64; 2]]) -> String {
-    let confine = |(variable, ends): (&super::query::Variable, &[f64; 2])| {
+    let confine = |(variable, ends): (&Variable, &[f64; 2])| {
         let (name, [low, high]) = (&variable.name, ends.map(float));
         format!("(assert (>= {name} {low}))\n(assert (<= {name} {high}))\n")
     };
@@ -82,6 +92,7 @@ struct Text {
 
 struct Writer<'a> {
     query: &'a Query,
+    dialect: Dialect,
     lines: String,
     /// By node, up to the one being written.
     texts: Vec<Text>,
@@ -101,8 +112,12 @@ impl Writer<'_> {
             let text = operands.iter().fold(format!("({function}"), |text, &id| text + " " + &of(id).text) + ")";
             Text { text, nodes: 1 + operands.iter().map(|&id| of(id).nodes).sum::<usize>() }
         };
+        let is_dreal = self.dialect == Dialect::Dreal;
         let inline = match self.query.terms.graph.node(id) {
-            _ if self.query.terms.floats.contains_key(&id) => Err(defined(float(self.query.terms.floats[&id]))),
+            _ if let Some(&value) = self.query.terms.floats.get(&id) => match is_dreal && value != 0.0 {
+                true => Ok(Text { text: enclosed(value), nodes: 1 }),
+                false => Err(defined(float(value))),
+            },
             Node::State(k) => Ok(Text { text: self.query.variables[usize::from(k)].name.clone(), nodes: 1 }),
             Node::Ranged(_) | Node::Held(_) => unreachable!("queries hold copies of continuous systems"),
             Node::Decimal { digits, exponent } => Err(defined(decimal(digits, exponent))),
@@ -119,6 +134,8 @@ impl Writer<'_> {
                 (Unary::Cos, _) => Ok(applied("cos", &[a])),
                 (Unary::Atan, _) => Ok(applied("atan", &[a])),
                 (Unary::Tanh, _) => Ok(applied("tanh", &[a])),
+                (Unary::Sqrt, _) if is_dreal => Ok(applied("sqrt", &[a])),
+                (Unary::Ln, _) if is_dreal => Ok(applied("log", &[a])),
                 // z3 has no sqrt, log, min or max.
                 (Unary::Sqrt, a) => {
                     Err(declared(format!("(assert (>= {name} 0.0))\n(assert (= (square {name}) {a}))")))
@@ -135,6 +152,8 @@ impl Writer<'_> {
                 (Binary::Sub, ..) => Ok(applied("-", &[a, b])),
                 (Binary::Mul, ..) => Ok(applied("*", &[a, b])),
                 (Binary::Div, ..) => Ok(applied("/", &[a, b])),
+                (Binary::Min, ..) if is_dreal => Ok(applied("min", &[a, b])),
+                (Binary::Max, ..) if is_dreal => Ok(applied("max", &[a, b])),
                 (Binary::Min, a, b) => Err(defined(format!("(ite (<= {a} {b}) {a} {b})"))),
                 (Binary::Max, a, b) => Err(defined(format!("(ite (>= {a} {b}) {a} {b})"))),
             },
@@ -152,6 +171,12 @@ impl Writer<'_> {
 /// The whole decimal expansion of a float, which both solvers read exactly.
 fn float(value: f64) -> String {
     signed(value < 0.0, &format!("{:.F64_PLACES$}", value.abs()))
+}
+
+/// A number between `value` and the next f64 away from zero, which dReal reads as the closed range
+/// between those two. The added digit is under 1e-19 of the value, and the gap over 1e-16.
+fn enclosed(value: f64) -> String {
+    signed(value < 0.0, &format!("{}{:0>20}", float(value.abs()), 1))
 }
 
 /// `digits * 10^exponent`, written without an exponent.
@@ -178,6 +203,7 @@ mod tests {
         assert_eq!(float(-1200.0), "(- 1200.0)");
         assert_eq!(float(-0.0), "0.0");
         assert!(float(f64::from_bits(1)).ends_with("447265625"));
+        assert_eq!(enclosed(-0.375), "(- 0.37500000000000000000001)");
         assert_eq!(decimal(-981, -2), "(- 9.81)");
         assert_eq!(decimal(5, -4), "0.0005");
         assert_eq!(decimal(25, 3), "25000.0");
