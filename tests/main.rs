@@ -8,6 +8,7 @@ mod example;
 mod files;
 mod inspect;
 mod landscape;
+mod methods;
 mod plot;
 mod runtime;
 mod smt;

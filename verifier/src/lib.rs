@@ -27,9 +27,11 @@ pub use report::{Budget, Failure, Obligation, Outcome, Point, Progress, Report};
 pub use search::Retreat;
 
 use certificate::{Certificate, Claim, Core};
+use enclosure::interval::Ball;
 use fearless_simd::{Simd, dispatch};
 use judge::Levels;
 use obligations::Problem;
+use rayon::prelude::*;
 use region::Ellipsoid;
 use search::Search;
 use system::System;
@@ -63,6 +65,25 @@ pub fn verify_contraction(system: &System, parts: &[u8], cores: &[Core], budget:
 /// Proves `sign * (x[state] - bound) < 0` on a trap's inner set, or on a basin's S.
 pub fn verify_bound(certificate: &Certificate, state: usize, sign: f64, bound: f64, budget: &Budget) -> Report {
     run(Task::Bound(certificate, state, sign, bound), budget, None).report
+}
+
+/// The first of `cubes`, each a span for every state, on which V is not proved to fall wherever the state
+/// is `epsilon` or more from V's centre. They are checked in parallel, each within `budget`. Levels play
+/// no part, and no claim rests on this.
+pub fn first_unproved_cube(
+    certificate: &Certificate,
+    cubes: &[Vec<Ball>],
+    epsilon: f64,
+    budget: &Budget,
+) -> Option<usize> {
+    let Ok(problem) = Problem::new(certificate) else { return Some(0) };
+    let levels = Levels { c_min: None, c_max: f32::MAX };
+    cubes.par_iter().enumerate().by_exponential_blocks().find_map_first(|(index, cube)| {
+        dispatch!(budget.simd, simd => {
+            let mut search = Search { simd, budget: *budget, retreat: None, levels, boxes: 0, setbacks: Vec::new() };
+            problem.falls_on_cube(&mut search, cube, epsilon).err().map(|_| index)
+        })
+    })
 }
 
 #[derive(Clone, Copy)]

@@ -5,6 +5,8 @@ mod error;
 mod extent;
 mod monitor;
 mod neural;
+mod optimized;
+mod paper;
 mod prover;
 mod quadratic;
 
@@ -33,8 +35,12 @@ pub enum Method {
     /// A small network, learned with the verifier in the loop
     #[default]
     Default,
+    /// The published method: 512 neurons, trained and checked on a 50 by 50 grid
+    Paper,
     /// x'Px, with A'P + PA = -I
     Quadratic,
+    /// x'Px, with A'P + PA = -Q for a trained Q
+    OptimizedQuadratic,
 }
 
 impl Method {
@@ -42,7 +48,9 @@ impl Method {
     pub fn name(self) -> &'static str {
         match self {
             Self::Default => "default",
+            Self::Paper => "paper",
             Self::Quadratic => "quadratic",
+            Self::OptimizedQuadratic => "optimized-quadratic",
         }
     }
 }
@@ -126,6 +134,7 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     let inner_ranges = check_request(file, options)?;
     let (plant, mut random) = (&Plant::new(system), Pcg64Mcg::seed_from_u64(options.seed));
     let effort = Effort::new(plant, options.trap);
+    let paper = (options.method == Method::Paper).then(|| paper::Paper::new(file, plant)).transpose()?;
 
     monitor.show(Stage::Simulating);
     let Setting { aim, goals, nominal } =
@@ -146,12 +155,17 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
         failure: None,
     };
 
-    if let Some(nominal) = &nominal {
+    if let Some(paper) = paper {
+        paper.learn(&mut prover, &mut random)?;
+    } else if let Some(nominal) = &nominal {
         let (n, boxes) = (plant.states(), (0.2 * effort.boxes).max(1e5).min(monitor.boxes_in(0.15, 0, plant)));
         let balanced =
             plant.lyapunov(&nominal.jacobian, &DMatrix::identity(n, n)).filter(|_| options.method == Method::Default);
         for p in quadratic::classical(plant, nominal).iter().chain(&balanced) {
             quadratic::prove(&mut prover, nominal, p, boxes);
+        }
+        if options.method == Method::OptimizedQuadratic {
+            optimized::learn(&mut prover, nominal, boxes, &mut random);
         }
         prover.counterexamples.clear();
     }

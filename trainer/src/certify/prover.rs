@@ -276,7 +276,7 @@ pub fn value(network: &Network, state: &[f64]) -> f32 {
 }
 
 /// Where the quadratic term alone is at most `c_max`. With a sum-of-squares head, S lies in it.
-fn bounding_ellipsoid(certificate: &Certificate) -> Option<Ellipsoid> {
+pub fn bounding_ellipsoid(certificate: &Certificate) -> Option<Ellipsoid> {
     let (network, n) = (&certificate.network, certificate.network.scale.len());
     let factor = DMatrix::from_fn(n, n, |i, j| f64::from(network.factor[i][j]) * f64::from(network.scale[j]));
     let axes = factor.try_inverse()? * f64::from(certificate.c_max).sqrt();

@@ -8,7 +8,7 @@ use crate::enclosure::flow::Flow;
 use crate::enclosure::interval::Ball;
 use crate::enclosure::value::{Change, Value};
 use crate::judge::Judge;
-use crate::region::Ellipsoid;
+use crate::region::{Ellipsoid, Ranges};
 use crate::report::{Budget, Obligation, Outcome};
 use crate::search::{Search, Statement};
 use fearless_simd::prelude::*;
@@ -36,6 +36,22 @@ impl Problem {
             search.estimate(statement, self.falls(search.simd, &chart, core.as_ref().map(|core| &core.0)))
         };
         self.decrease_charts().into_iter().map(estimate).sum()
+    }
+
+    /// V falls on `cube`, outside the ball of radius `epsilon` about V's centre.
+    pub fn falls_on_cube<S: Simd>(&self, search: &mut Search<S>, cube: &[Ball], epsilon: f64) -> Proof {
+        let (simd, n, parameters) = (search.simd, cube.len(), &self.ranges.parameters);
+        let states = cube.iter().map(|span| [span.low(), span.high()].map(Ball::exact)).collect();
+        let chart = &Ranges { states, ..self.ranges.clone() }.chart(parameters, None, None);
+        let ball = Ellipsoid {
+            centre: self.certificate.network.centre.iter().copied().map(f64::from).collect(),
+            shifts: Vec::new(),
+            factor: (0..n).map(|i| (0..n).map(|j| f64::from(i == j) / epsilon).collect()).collect(),
+            radius: 1.0,
+            parameters: Vec::new(),
+        };
+        let statement = Statement { obligation: Obligation::Decrease, denial: DENIAL, chart };
+        search.prove(statement, || self.falls(simd, chart, Some(&ball)))
     }
 
     /// The ranges, once for each core's part of the parameters.
