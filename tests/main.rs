@@ -12,6 +12,7 @@ mod methods;
 mod plot;
 mod runtime;
 mod smt;
+mod soundness;
 mod state_log;
 mod system_file;
 mod system_file_errors;

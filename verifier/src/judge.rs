@@ -81,6 +81,19 @@ impl<S: Simd> Judge<S> {
         }
     }
 
+    /// A judge of these boxes outside any search. The bits of `path` pick the sides of corners.
+    pub fn of_boxes(simd: S, sides: Vec<Side<S>>, path: u8) -> Self {
+        let mut judge = Self::new(simd, sides.len(), Levels { c_min: None, c_max: 0.0 });
+        (judge.sides, judge.path) = (sides, Lanes::splat(simd, path.into()));
+        judge.reset(simd);
+        judge
+    }
+
+    /// Where all that was required so far holds.
+    pub fn met(&self) -> Mask<S> {
+        !self.open
+    }
+
     /// Forgets the last boxes.
     #[simd]
     pub(crate) fn reset(&mut self, simd: S) {

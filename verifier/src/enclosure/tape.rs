@@ -6,7 +6,7 @@
 use super::interval::{Ball, Interval};
 use super::model::Model;
 use super::smooth::Smooth;
-use super::{Lanes, Mask, TINY};
+use super::{HUGE, Lanes, Mask, TINY};
 use crate::graph::{Binary, Graph, Id, Node, Unary, nearest};
 use crate::judge::Judge;
 use fearless_simd::{ExtractToken, Level, dispatch, prelude::*};
@@ -148,7 +148,8 @@ impl Tape {
         }
         let all_known = std::cell::Cell::new(true);
         let (range, defined) = plain_range(simd, step, |place| {
-            all_known.set(all_known.get() && self.known(place).is_some());
+            // A corner would drop the NaN of an operand that has overflowed.
+            all_known.set(all_known.get() && self.known(place).is_some_and(|value| value.middle.abs() < HUGE));
             floored(Interval::splat(simd, self.known(place).unwrap_or_default()), self.steps[place].1)
         });
         let usable = all_known.get() && (defined & range.is_bounded()).all_true();

@@ -1,0 +1,13 @@
+//! No false proof: systems with known answers, forged certificates, and random systems.
+
+mod continuous;
+mod cores;
+mod digital;
+mod escape;
+mod forgeries;
+mod pinpricks;
+mod random_systems;
+mod systems;
+mod through_certify;
+mod twins;
+mod verdicts;
