@@ -2,6 +2,7 @@
 
 mod common;
 
+mod certify;
 mod check;
 mod dreal;
 mod example;
@@ -16,3 +17,4 @@ mod soundness;
 mod state_log;
 mod system_file;
 mod system_file_errors;
+mod verify;

@@ -171,7 +171,7 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     }
 
     if options.method == Method::Default && !monitor.is_stopped() {
-        neural::search(&mut prover, nominal.as_ref(), goals[0].1.horizon, &effort, random)?;
+        neural::search(&mut prover, nominal.as_ref(), &goals, &effort, random)?;
     }
 
     let Some(best) = prover.best.take() else {

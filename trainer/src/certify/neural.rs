@@ -4,10 +4,10 @@ use super::prover::{Aim, Offer, Prover};
 use super::{CertifyError, Limit, Stage};
 use crate::learn::candidate::Candidate;
 use crate::learn::effort::Effort;
-use crate::learn::ground::Ground;
+use crate::learn::ground::{Ground, Settling};
 use crate::learn::knob;
 use crate::learn::learner::Learner;
-use crate::simulate::Equilibrium;
+use crate::simulate::{Barrier, Equilibrium, Goal};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
@@ -21,11 +21,11 @@ const GOOD: f64 = 0.965;
 const WORTH_THE_SIZE: f64 = 0.005;
 
 /// Learns networks of growing size, until one covers enough. The loop settles on `nominal` or, for
-/// a trap, within about `horizon` seconds.
+/// a trap, on `goals`.
 pub fn search(
     prover: &mut Prover,
     nominal: Option<&Equilibrium>,
-    horizon: f64,
+    goals: &[(Vec<f64>, Goal)],
     effort: &Effort,
     mut random: Pcg64Mcg,
 ) -> Result<(), CertifyError> {
@@ -37,8 +37,9 @@ pub fn search(
     let lone_attractor = Some(&survey.attractor[0])
         .filter(|first| survey.attractor.iter().all(|other| plant.distance(first, other) < 0.2));
     let origin = nominal.map(|nominal| &nominal.state).or(lone_attractor).unwrap_or(&middle);
-    let rate = nominal.map_or(knob("TRATE", 10.0) / horizon, |nominal| nominal.decay);
-    let ground = Ground::new(plant, survey, origin, rate, nominal.map(|_| &exempt as _));
+    let rate = nominal.map_or(knob("TRATE", 10.0) / goals[0].1.horizon, |nominal| nominal.decay);
+    let barrier = nominal.is_none().then(|| Barrier::find(plant, goals, survey, &mut random));
+    let ground = Ground::new(plant, survey, origin, rate, barrier.as_ref().map_or(Settling::Point(&exempt), Settling::Set));
 
     let earlier = options.from.and_then(|old| Candidate::parameters_of(&old.network, old.c_max, &ground.frame));
     let starts = match earlier {

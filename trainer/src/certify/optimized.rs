@@ -4,7 +4,7 @@ use super::paper::count::{Descent, Family, Points, Smoothing};
 use super::paper::grid;
 use super::prover::{Aim, Prover, bounding_ellipsoid};
 use super::{Stage, quadratic};
-use crate::learn::ground::Ground;
+use crate::learn::ground::{Ground, Settling};
 use crate::learn::shape::Shape;
 use crate::simulate::{Ellipsoid, Equilibrium, Plant};
 use burn::tensor::Tensor;
@@ -74,7 +74,7 @@ fn train(prover: &Prover, nominal: &Equilibrium, progress: f64, random: &mut Pcg
     let (plant, monitor, n) = (prover.plant, prover.monitor, prover.plant.states());
     let set = bounding_ellipsoid(&prover.best.as_ref()?.certificate)?;
     let exempt = |point: &[f64]| matches!(&prover.aim, Aim::Basin(cores) if cores.contain(point, if cores.moving { 0.9 } else { 0.01 }));
-    let mut ground = Ground::new(plant, prover.survey, &nominal.state, nominal.decay, &exempt);
+    let mut ground = Ground::new(plant, prover.survey, &nominal.state, nominal.decay, Settling::Point(&exempt));
     ground.frame.transform = set.axes.clone().try_inverse()?;
     let frame = &ground.frame.transform * DMatrix::from_diagonal(&DVector::from(plant.half_ranges()));
     let family = Quadratics::about(plant, &nominal.jacobian, &frame.tr_mul(&frame), &frame.clone().try_inverse()?)?;

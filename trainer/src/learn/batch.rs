@@ -22,7 +22,7 @@ pub struct Role {
     pub share: f32,
     /// The V that the first fit aims at.
     pub target: f32,
-    /// In a trap, the price of its lying in the inner set.
+    /// In a trap, the price of its lying in the inner set or, if negative, of its lying above it.
     pub intrusion: f32,
 }
 
@@ -175,9 +175,10 @@ impl SampleLoss for Loss {
             let above = value * (1.0 / inner) - 1.0 + bias.max(0.0);
             room_slope = above.simd_lt(room).select(zero + 1.0 / inner, room_slope);
             room = room.min(above);
-            let within = 1.0 / (above + 2.0);
-            loss += intrusion * within;
-            by_value -= intrusion * within * within * (1.0 / inner);
+            let (within, beyond) = (1.0 / (above + 2.0), (above + 2.0).sqrt());
+            let (push, pull) = (intrusion.max(0.0), (-intrusion).max(0.0));
+            loss += push * within + pull * beyond;
+            by_value += (pull * 0.5 * beyond - push * within) * within * (1.0 / inner);
         }
 
         let inverse = 1.0 / (value + FLOOR);

@@ -2,14 +2,20 @@
 
 use super::batch::{Batch, Role};
 use super::shape::Frame;
-use crate::simulate::{End, Goal, Plant, Survey};
+use crate::simulate::{Barrier, End, Goal, Plant, Survey};
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use roacert_verifier::enclosure::value::Change;
 
-/// Tells whether V need not fall at a point.
-pub type Exemption<'a> = &'a (dyn Fn(&[f64]) -> bool + Sync);
+/// Where the loop settles.
+#[derive(Clone, Copy)]
+pub enum Settling<'a> {
+    /// On an equilibrium. This tells whether a point is so near it that V need not fall.
+    Point(&'a (dyn Fn(&[f64]) -> bool + Sync)),
+    /// On the survey's attractor, unless it starts on this barrier.
+    Set(&'a Barrier),
+}
 
 /// A plant, seen in the coordinates in which its basin is round.
 pub struct Ground<'a> {
@@ -21,17 +27,15 @@ pub struct Ground<'a> {
     pub frame: Frame,
     /// Turns a vector in those back into states.
     pub unframe: DMatrix<f64>,
+    /// Where the loop settles.
+    pub settling: Settling<'a>,
     /// The loop's own rate, per second.
-    /// For a trap, points at unstable equilibria away from the attractor. V can't fall there, so S must go round them.
-    pub repellers: Vec<f64>,
     rate: f64,
-    trap: bool,
-    exempt: Option<Exemption<'a>>,
 }
 
 impl<'a> Ground<'a> {
     /// `rate` is how fast the loop settles, per second.
-    pub fn new(plant: &'a Plant, survey: &'a Survey, origin: &[f64], rate: f64, exempt: Option<Exemption<'a>>) -> Self {
+    pub fn new(plant: &'a Plant, survey: &'a Survey, origin: &[f64], rate: f64, settling: Settling<'a>) -> Self {
         let (n, halves) = (plant.states(), DVector::from(plant.half_ranges()));
         let origin = DVector::from_column_slice(origin).cast::<f32>().cast::<f64>();
         let offsets = survey.basin().map(|state| (DVector::from_column_slice(state) - &origin).component_div(&halves));
@@ -44,17 +48,7 @@ impl<'a> Ground<'a> {
         let spread = (moment * (4.0 / count)).cholesky().map_or(DMatrix::identity(n, n), |root| root.l());
         let unframe = DMatrix::from_diagonal(&halves) * spread;
         let transform = unframe.clone().try_inverse().unwrap_or(DMatrix::identity(n, n));
-        let repellers = if exempt.is_none() { plant.repellers(&survey.attractor) } else { Vec::new() };
-        Self {
-            plant,
-            survey,
-            frame: Frame { origin, transform },
-            unframe,
-            repellers,
-            rate,
-            trap: exempt.is_none(),
-            exempt,
-        }
+        Self { plant, survey, frame: Frame { origin, transform }, unframe, settling, rate }
     }
 
     /// What the samples' motions are.
@@ -74,7 +68,7 @@ impl<'a> Ground<'a> {
             let safe = motions.safe[index];
             let bias = if !safe {
                 Role::FORBIDDEN
-            } else if self.exempt.is_some_and(|exempt| exempt(point)) {
+            } else if matches!(self.settling, Settling::Point(exempt) if exempt(point)) {
                 Role::EXEMPT
             } else {
                 0.0
@@ -120,17 +114,16 @@ impl<'a> Ground<'a> {
     }
 
     /// What V should roughly be at a point, given a measure from 0 to 1 of its cost to settle. A trap's
-    /// V must also climb steeply from the attractor, so that its inner set is thin.
+    /// V must also climb steeply from the attractor, so that its inner set is thin, and pass 1 before the barrier.
     pub fn target(&self, point: &[f64], cost: f64) -> f32 {
-        if !self.trap {
-            return cost as f32;
-        }
-        let away = (self.distance(point) / super::knob("D0", 0.12)).powi(2);
-        let peak = |repeller| 1.3 / (1.0 + (self.plant.distance(point, repeller) / 0.1).powi(2));
-        self.repellers
-            .chunks(self.plant.width())
-            .map(peak)
-            .fold(0.5 * cost + 0.5 * away / (1.0 + away), |a, b| if b > 0.6 { a.max(b) } else { a }) as f32
+        let Settling::Set(Barrier { repellers, divides }) = self.settling else { return cost as f32 };
+        let distance = self.distance(point);
+        let away = (distance / super::knob("D0", 0.08)).powi(2);
+        let plain = 0.5 * cost + 0.5 * away / (1.0 + away);
+        let barrier = repellers.chunks(self.plant.width()).chain(divides.chunks(self.plant.width()));
+        let room = barrier.map(|other| self.plant.distance(point, other)).fold(f64::INFINITY, f64::min);
+        let nearness = (distance / (distance + room + 1e-9)).powf(super::knob("BP", 4.0));
+        (plain + (super::knob("BT", 1.5) - plain) * nearness) as f32
     }
 
     /// How far a point is from the attractor, in half-ranges.

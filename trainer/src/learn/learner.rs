@@ -4,7 +4,7 @@ use super::batch::{Batch, Loss, Role};
 use super::bfgs::Bfgs;
 use super::candidate::Candidate;
 use super::effort::Effort;
-use super::ground::Ground;
+use super::ground::{Ground, Settling};
 use super::hunt::hunt;
 use super::kernel::Kernel;
 use super::knob;
@@ -114,7 +114,7 @@ impl<'a> Learner<'a> {
         let mut standing = None;
         for _ in 0..pieces {
             let mut batch = self.draw(&self.chances(&loss));
-            self.add_near(&mut batch, knob("INTRUDE", 0.3) as f32);
+            self.add_near(&mut batch, knob("INTRUDE", 1.0) as f32);
             let vigilance = (self.severity / self.effort.hard as f64) as f32;
             let hard = self.ground.batch(&self.hard, |_, role| Role { vigilance, ..role });
             batch.append(&hard);
@@ -244,8 +244,20 @@ impl<'a> Learner<'a> {
             Role { vigilance: 0.1 * weight, intrusion, target: self.ground.target(point, 0.0), ..role }
         });
         batch.append(&near);
-        let forbidden = |_, role| Role { vigilance: 0.05, bias: Role::FORBIDDEN, ..role };
-        batch.append(&self.ground.batch(&self.ground.repellers, forbidden));
+        let Settling::Set(barrier) = self.ground.settling else { return };
+        let on_attractor = self.ground.with_parameters(&self.ground.survey.attractor.concat(), &mut self.random);
+        let forbidden = Role { bias: Role::FORBIDDEN, ..Role::default() };
+        let held = Role { intrusion: -knob("HOLD", 0.1) as f32, ..Role::default() };
+        for (points, role) in [
+            (&barrier.repellers, Role { vigilance: knob("REPW", 0.02) as f32, ..forbidden }),
+            (&barrier.divides, Role { vigilance: knob("DIVW", 0.02) as f32, ..forbidden }),
+            (&on_attractor, held),
+        ] {
+            // Each list's weight is shared among its points.
+            let weight = self.ground.plant.width() as f32 / points.len() as f32;
+            let role = Role { vigilance: role.vigilance * weight, intrusion: role.intrusion * weight, ..role };
+            batch.append(&self.ground.batch(points, |_, _| role));
+        }
     }
 
     /// Where to start climbing: the most suspect of fresh points of several kinds, some at random, and old finds.

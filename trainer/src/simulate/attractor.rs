@@ -1,15 +1,14 @@
 //! Finds where trajectories settle when that is not a stable equilibrium.
 
 use super::{End, Goal, Plant};
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64Mcg;
+use rand::RngExt;
 
 /// Trajectories that are followed.
 const SCOUTS: usize = 768;
 /// The attractor is described by at most this many states,
 const MOST_CENTRES: usize = 300;
 /// which need be no closer together than this, in half-ranges.
-const SPACING: f64 = 0.008;
+pub(super) const SPACING: f64 = 0.008;
 
 impl Plant {
     /// The distance between two states, in units of half the ranges.
@@ -69,22 +68,6 @@ impl Plant {
             (states, horizon) = (later, 2.0 * horizon);
         }
         None
-    }
-
-    /// Points at the unstable equilibria in range that are clear of `attractor`, at each corner of the parameters.
-    pub fn repellers(&self, attractor: &[Vec<f64>]) -> Vec<f64> {
-        let (corners, mut points) = (self.corners(), Vec::new());
-        let guesses = self.uniform_states(128, &mut Pcg64Mcg::seed_from_u64(0));
-        for (guess, corner) in guesses.chunks(self.states()).zip(corners.iter().cycle()) {
-            let Ok(found) = self.equilibrium(guess, corner) else { continue };
-            let point = [&found.state[..], corner].concat();
-            let known = points.chunks(self.width()).any(|other| self.distance(&point, other) < SPACING);
-            let clear = self.distance_to(&point, attractor) > 8.0 * SPACING;
-            if found.decay < 0.0 && clear && !known && self.motions(&point).safe[0] {
-                points.extend(point);
-            }
-        }
-        points
     }
 
     /// A few of `states`, each the farthest from those before, and how far the rest are from them.

@@ -2,12 +2,14 @@
 //! proof depends on it.
 
 mod attractor;
+mod barrier;
 mod equilibrium;
 mod plant;
 mod program;
 mod survey;
 mod trajectory;
 
+pub use barrier::Barrier;
 pub use equilibrium::{Equilibrium, NoEquilibrium};
 pub use plant::{Motions, Plant};
 pub use program::{BLOCK, Program, Row};

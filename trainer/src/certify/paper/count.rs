@@ -184,6 +184,7 @@ impl<'a, F: Family> Descent<'a, F> {
 mod tests {
     use super::super::{composite::Composite, grid};
     use super::*;
+    use crate::learn::ground::Settling;
     use crate::simulate::{Plant, Survey};
     use nalgebra::{DMatrix, DVector, dmatrix};
     use rand::SeedableRng;
@@ -194,7 +195,7 @@ mod tests {
         let (plant, mut random) = (Plant::new(&file.system), rand_pcg::Pcg64Mcg::seed_from_u64(0));
         let goal = plant.equilibrium(&file.guess, &[]).unwrap().goal(0.05);
         let survey = Survey::new(&plant, &[(Vec::new(), goal)], 100, &mut random, || false);
-        let mut ground = Ground::new(&plant, &survey, &file.guess, 0.5, &|_| false);
+        let mut ground = Ground::new(&plant, &survey, &file.guess, 0.5, Settling::Point(&|_| false));
         ground.frame.transform = DMatrix::identity(2, 2);
         let family = Composite::new(&dmatrix![1.5, -0.5; -0.5, 1.0], 8);
         let parameters = family.random(&mut random);

@@ -10,7 +10,7 @@ use super::error::stable_equilibrium;
 use super::prover::{Offer, Prover};
 use super::{CertifyError, Stage, describe_point, quadratic};
 use crate::SystemFile;
-use crate::learn::ground::Ground;
+use crate::learn::ground::{Ground, Settling};
 use crate::learn::shape::Frame;
 use crate::simulate::{Equilibrium, Plant};
 use composite::{BETA, Composite};
@@ -88,7 +88,7 @@ impl Paper {
         let exempt = |point: &[f64]| plant.distance(point, &self.nominal.state) < 1e-3;
         // Near the equilibrium, every candidate falls at least at this rate.
         let rate = self.p1.symmetric_eigenvalues().max().recip();
-        let mut ground = Ground::new(plant, prover.survey, &self.nominal.state, rate, &exempt);
+        let mut ground = Ground::new(plant, prover.survey, &self.nominal.state, rate, Settling::Point(&exempt));
         // The paper's norms are in the file's units, so the frame may only scale all states alike.
         let n = plant.states();
         let radius = ground.unframe.norm() / (n as f64).sqrt();

@@ -1,0 +1,81 @@
+//! Finds states that keep the ranges and yet can't be in a trap, since they never settle. Uniform samples miss them.
+
+use super::attractor::SPACING;
+use super::{End, Goal, Plant, Survey};
+use rand::RngExt;
+
+/// Starts of Newton's method.
+const GUESSES: usize = 128;
+/// Pairs of states for each dimension of a divide.
+const PAIRS: usize = 800;
+const BISECTIONS: usize = 8;
+
+/// Points that a trap has to go round, as flat lists.
+#[derive(Clone, Debug, Default)]
+pub struct Barrier {
+    /// Unstable equilibria that are clear of the attractor.
+    pub repellers: Vec<f64>,
+    /// Points between the basins of the attractor's separate parts.
+    pub divides: Vec<f64>,
+}
+
+impl Barrier {
+    /// For each of `goals`, with the parameters that come with it.
+    pub fn find(plant: &Plant, goals: &[(Vec<f64>, Goal)], survey: &Survey, random: &mut impl RngExt) -> Self {
+        let mut barrier = Self::default();
+        let states: Vec<_> = survey.basin().take(2 * PAIRS * (plant.states() - 1).max(1) / goals.len()).collect();
+        for (parameters, goal) in goals {
+            for guess in plant.uniform_states(GUESSES.div_ceil(goals.len()), random).chunks(plant.states()) {
+                let Ok(found) = plant.equilibrium(guess, parameters) else { continue };
+                let point = [&found.state[..], parameters].concat();
+                let known = barrier.repellers.chunks(point.len()).any(|other| plant.distance(&point, other) < SPACING);
+                let clear = plant.distance_to(&point, &survey.attractor) > 8.0 * SPACING;
+                if found.decay < 0.0 && clear && !known && plant.motions(&point).safe[0] {
+                    barrier.repellers.extend(point);
+                }
+            }
+            barrier.divides.extend(plant.points(&divides(plant, parameters, goal, &states), parameters));
+        }
+        barrier
+    }
+}
+
+/// Bisects between pairs of `states` that settle on different parts of the goal.
+fn divides(plant: &Plant, parameters: &[f64], goal: &Goal, states: &[&[f64]]) -> Vec<f64> {
+    let parts = parts(plant, goal);
+    if parts.iter().all(|&part| part == parts[0]) {
+        return Vec::new();
+    }
+    let destinations = |states: &[f64]| -> Vec<Option<usize>> {
+        let nearest = |state: &[f64]| {
+            let gaps = goal.centres.iter().map(|centre| plant.distance(state, centre)).zip(&parts);
+            gaps.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, &part)| part)
+        };
+        let fates = plant.follow(&plant.points(states, parameters), goal);
+        fates.iter().map(|fate| nearest(&fate.state).filter(|_| fate.end == End::Arrived)).collect()
+    };
+    let ends = destinations(&states.concat());
+    let split = states.chunks_exact(2).zip(ends.chunks_exact(2)).filter(|(_, ends)| ends[0] != ends[1]);
+    let mut pairs: Vec<_> = split.map(|(pair, ends)| ([pair[0].to_vec(), pair[1].to_vec()], ends[0])).collect();
+    let mut middles = Vec::new();
+    for _ in 0..BISECTIONS {
+        middles = pairs.iter().flat_map(|([a, b], _)| a.iter().zip(b).map(|(a, b)| a.midpoint(*b))).collect();
+        let halves = middles.chunks(plant.states()).zip(destinations(&middles));
+        for ((pair, first_end), (middle, end)) in pairs.iter_mut().zip(halves) {
+            pair[usize::from(end != *first_end)].copy_from_slice(middle);
+        }
+    }
+    middles
+}
+
+/// A number for each of the goal's centres, which those that are linked by short gaps share.
+fn parts(plant: &Plant, Goal { centres, radius, .. }: &Goal) -> Vec<usize> {
+    let mut parts: Vec<_> = (0..centres.len()).collect();
+    for (i, centre) in centres.iter().enumerate() {
+        for j in (0..i).filter(|&j| plant.distance(centre, &centres[j]) < 4.0 * radius) {
+            let (from, to) = (parts[i], parts[j]);
+            parts.iter_mut().filter(|part| **part == from).for_each(|part| *part = to);
+        }
+    }
+    parts
+}
