@@ -59,6 +59,7 @@ fn basin(radius: f32, cores: &[(f32, f32)]) -> Claim {
 /// Certificates that are true or have one known flaw, with what its queries show.
 pub fn cases() -> Vec<(Certificate, Vec<&'static str>)> {
     const RISES: &str = "V does not fall there.";
+    const LEAVES: &str = "a trajectory may leave the core.";
     let at_origin = |radius| basin(radius, &[(0.0, 0.0)]);
     let cubic = "dynamics = { x = '-x + x^3', y = '-y' }";
     let linear = "dynamics = { x = '-x', y = '-y' }";
@@ -76,7 +77,7 @@ pub fn cases() -> Vec<(Certificate, Vec<&'static str>)> {
         (disc(cubic, 0.99, at_origin(0.625)), vec!["the core does not contract there."]),
         (disc(linear, 0.2, at_origin(0.5)), vec!["the core reaches outside the set."]),
         (disc(linear, 9.0, at_origin(0.5)), vec![]),
-        (disc(linear, 1.0, basin(0.25, &[(0.5, 0.0)])), vec![RISES, "a trajectory may leave the core."]),
+        (disc(linear, 1.0, basin(0.25, &[(0.5, 0.0)])), vec![RISES, LEAVES]),
         (disc("dynamics = { x = '-x - 2*y', y = '2*x - y' }", 3.9, at_origin(0.5)), vec![]),
         (
             disc("dynamics = { x = '-x - 2*y', y = '2*x - y' }", 5.5, at_origin(0.5)),
@@ -91,7 +92,7 @@ pub fn cases() -> Vec<(Certificate, Vec<&'static str>)> {
         (disc(rooted, 1.02, at_origin(0.25)), vec![RISES]),
         (disc(pushed, 1.0, basin(0.3125, &[(-0.125, 0.125), (0.125, 0.125)])), vec![]),
         (disc(pushed, 1.0, basin(0.125, &[(-0.125, 0.125), (0.125, 0.125)])), vec![RISES]),
-        (disc(pushed, 1.0, basin(0.3125, &[(0.125, 0.125), (-0.125, 0.125)])), vec![RISES]),
+        (disc(pushed, 1.0, basin(0.3125, &[(0.25, 0.125), (-0.25, 0.125)])), vec![RISES, LEAVES]),
         (disc(hopf, 3.0, trap(1.1, 1.0)), vec![]),
         (disc(hopf, 3.0, trap(0.9, 1.0)), vec![RISES]),
         (disc(hopf, 3.0, trap(1.1, 1.9)), vec!["the stored point is outside the set."]),
@@ -117,7 +118,9 @@ fn each_flaw_is_found_by_its_own_query() {
 fn a_neural_export_evaluates_to_our_values() {
     // z3 can't evaluate tanh, so Lambert's continued fraction stands in: this deep, it is good to 1e-12 up to 15.
     let fraction = (0..32).rev().fold("65.0".to_owned(), |rest, k| format!("(+ {}.0 (/ (* a a) {rest}))", 2 * k + 1));
-    let tanh = format!("(define-fun lambert ((a Real)) Real (/ a {fraction}))\n(set-option :pp.decimal true)\n");
+    // Rounding keeps z3's exact fractions from growing with each layer.
+    let rounded = format!("(/ (to_real (to_int (* {0}.0 (/ a {fraction})))) {0}.0)", 10u64.pow(15));
+    let tanh = format!("(define-fun lambert ((a Real)) Real {rounded})\n(set-option :pp.decimal true)\n");
     for name in ["van-der-pol", "hopf"] {
         let certificate = CertificateFile::read(&repository(&format!("certs/{name}.cert"))).unwrap().certificate;
         let (Certificate { system, network, .. }, script) = (&certificate, export(&certificate).unwrap());
@@ -135,7 +138,7 @@ fn a_neural_export_evaluates_to_our_values() {
             let fixed = (0..2).map(|i| format!("(define-fun z{i} () Real (- {:?} 1.0))\n", z[i] + 1.0));
             let asks = excess("V <= c_max") + &excess("dV/dt >= 0");
             let output = z3(&format!("{prelude}{tanh}{}{definitions}\n{asks}", fixed.collect::<String>()));
-            let number = |line: &str| line.replace(['(', ')', ' ', '?'], "").parse::<f64>().unwrap();
+            let number = |line: &str| line.replace(['(', ')', ' ', '?'], "").parse::<f64>().expect(line);
             let found: Vec<_> = output.lines().map(number).collect();
 
             let x = [0, 1].map(|i| f64::from(network.centre[i]) + z[i] / f64::from(network.scale[i]));

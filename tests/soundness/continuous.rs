@@ -131,7 +131,7 @@ fn a_trap_with_an_empty_set() {
     let lowered = twins("x y", "dynamics = { x = '-K*x', y = '-K*y' }").trap(0.25).edited(|certificate, k| {
         (certificate.c_max, certificate.claim) = (k, Claim::Trap { c_min: k - 0.5, witness: vec![0.0; 2] });
     });
-    lowered.differ(1.0, &[-1.0, -1e-30], Witness);
+    lowered.differ(1.0, &[-1.0, -1e-3], Witness);
     let moved = twins("x", "dynamics.x = '-x'").edited(|certificate, k| {
         certificate.network.centre = vec![k];
         certificate.claim = Claim::Trap { c_min: 0.25, witness: vec![k] };

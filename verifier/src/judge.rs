@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 /// Corners on one box whose sides are taken in turn; any more are relaxed.
-const MOST_CORNERS: f64 = 4.0;
+const MOST_CORNERS: f64 = 6.0;
 
 /// The levels of V that the obligations are about.
 #[derive(Clone, Copy, Debug, PartialEq)]

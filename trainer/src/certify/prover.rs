@@ -37,6 +37,8 @@ pub struct Offer {
     /// What kept its level from being higher.
     pub limit: Limit,
     retreat: Retreat,
+    /// No level below this is worth having.
+    least: f32,
 }
 
 /// Proves networks for one system.
@@ -122,6 +124,18 @@ impl Prover<'_> {
                     certificate.ceiling = 1.2 * value(&certificate.network, &peak.state).max(certificate.ceiling);
                     let bound = error_bound(&certificate.network, &certificate.inner_ranges, certificate.ceiling);
                     certificate.error_bound = bound.unwrap_or(f32::NAN);
+                }
+                // The level came down to the core's rim. A smaller core lets it go on.
+                Outcome::Refuted(Failure { obligation, point: Some(_), .. })
+                | Outcome::Undecided(Failure { obligation, point: Some(_), .. })
+                    if matches!(obligation, Obligation::Defined | Obligation::Faces | Obligation::Constraints) =>
+                {
+                    let Retreat { step, floor } = offer.retreat;
+                    let blocked = matches!(self.aim, Aim::Basin(_)) && floor > offer.least;
+                    match self.draft(&offer.certificate.network, [floor, offer.least], step).filter(|_| blocked) {
+                        Some(smaller) => offer = smaller,
+                        None => break report,
+                    }
                 }
                 _ => break report,
             }
@@ -209,6 +223,7 @@ impl Prover<'_> {
             worth: 0.0,
             limit,
             retreat: Retreat { step, floor },
+            least,
         })
     }
 

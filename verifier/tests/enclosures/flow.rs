@@ -99,7 +99,7 @@ fn enclose<S: Simd>(simd: S, dynamics: &Dynamics, boxes: &Boxes, tangents: &[For
         });
         flow.motion.iter().chain(&halfway).map(|model| Enclosure::of(simd, model, judge.met().to_bitmask())).collect()
     };
-    (0..16).map(on_sides).collect()
+    (0..64).map(on_sides).collect()
 }
 
 /// Some choice of sides must hold all of `truths`, which are the outputs from `first` on, or give up.
