@@ -78,7 +78,12 @@ fn a_refusal_gives_the_reason_and_leaves_the_output_alone() {
     refuses(&scalar("dynamics.x = '1 + x^2'"), &[], 1, &["residual"]);
     refuses(&shipped("unstable-focus"), &["--trap"], 1, &["nothing traps"]);
     refuses(&shipped("balancing-robot-hot"), &[], 1, &["spectral radius is 1.19", "periods up to 0.0013"]);
-    refuses(&scalar("dynamics.x = 'tanh(9*(p - x))'\nparameters.p.range = [-1.5, 1.5]"), &[], 1, &["too far", "--trap"]);
+    refuses(
+        &scalar("dynamics.x = 'tanh(9*(p - x))'\nparameters.p.range = [-1.5, 1.5]"),
+        &[],
+        1,
+        &["too far", "--trap"],
+    );
     refuses(&scalar("dynamics.x = '-y'"), &[], 2, &["system.toml:3"]);
     refuses(&scalar("dynamics.x = '-x'"), &["--method", "quadratic", "--trap"], 2, &["default method"]);
     refuses(&scalar("dynamics.x = '-x'"), &["-o", "system.toml"], 2, &["overwrite the system file"]);

@@ -12,8 +12,8 @@ fn prove_shipped(quick: bool) -> usize {
     let paths = std::fs::read_dir(repository("certs")).unwrap().map(|entry| entry.unwrap().path());
     let chosen = paths.filter(|path| path.extension().is_some_and(|extension| extension == "cert")).filter(|path| {
         let mut certificate = Certificate::from_bytes(&std::fs::read(path).unwrap()).unwrap();
-        let retreat = Retreat { step: 0.0, floor: certificate.c_max };
-        estimate_boxes(&mut certificate, retreat, &Budget::default()).0.is_none_or(|boxes| boxes < QUICK) == quick
+        let retreat = Retreat { step: 0.0, floor: certificate.c_max, inner: certificate.c_max };
+        estimate_boxes(&mut certificate, retreat, &Budget::default()).boxes.is_none_or(|boxes| boxes < QUICK) == quick
     });
     let prove = |path: &std::path::PathBuf| {
         let run = Run::of(roacert().args(["verify", "--json", "--system"]).arg(path.with_extension("toml")).arg(path));
@@ -46,7 +46,8 @@ fn a_raised_level_is_refuted_at_a_state_where_v_does_not_fall() {
     let stored = folder.run(&["verify", "van-der-pol.cert", "--json"]).exits(0).json();
     assert!(["c_max", "epsilon", "seconds"].iter().all(|key| stored[key].as_f64().unwrap() > 0.0), "{stored}");
     let c_max = stored["c_max"].as_f64().unwrap();
-    let at = |share: f64| folder.run(&["verify", "van-der-pol.cert", "--json", "--level", &(share * c_max).to_string()]);
+    let at =
+        |share: f64| folder.run(&["verify", "van-der-pol.cert", "--json", "--level", &(share * c_max).to_string()]);
     at(0.9).exits(0);
 
     let refuted = at(1.05).exits(1).json();
@@ -67,7 +68,10 @@ fn another_system_is_told_from_another_layout() {
     folder.write("same.toml", format!("# A comment.\n\n{}", text.replace(" = ", "  =  ")));
     folder.run(&["verify", "van-der-pol.cert", "--system", "same.toml"]).exits(0);
     folder.copy("certs/van-der-pol-stiff.toml");
-    folder.run(&["verify", "van-der-pol.cert", "--system", "van-der-pol-stiff.toml"]).exits(1).complains("another system");
+    folder
+        .run(&["verify", "van-der-pol.cert", "--system", "van-der-pol-stiff.toml"])
+        .exits(1)
+        .complains("another system");
 }
 
 #[test]

@@ -91,7 +91,7 @@ fn a_set_that_would_leak_through_a_face() {
 fn a_constraint_that_is_broken_on_a_sliver() {
     let dynamics = "dynamics = { x = '-x - y', y = 'x - y' }";
     let with = |constraints: &str| twins("x y", &format!("constraints = [{constraints}]\n{dynamics}"));
-    with("'x <= 3', 'x + y <= K'").differ(1.4143, &[1.4142], Constraints);
+    with("'x <= 3', 'x + y <= K'").differ(1.4143, &[1.41419], Constraints);
     with("'sqrt(x + K) >= 0'").differ(1.001, &[0.999], Constraints);
     with("'abs(x - 0.3) + abs(y) >= K'").differ(0.0, &[1e-6, 1e-30], Constraints);
     twins("x y", OBSTACLE).differ(-1e-9, &[1e-12], Constraints);

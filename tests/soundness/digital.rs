@@ -89,7 +89,7 @@ fn a_trap_whose_inner_set_jumps_out() {
 
 #[test]
 fn a_retreat_raises_the_inner_level_past_the_jump_or_fails() {
-    let retreat = Retreat { step: 1e-3, floor: 0.3 };
+    let retreat = Retreat { step: 1e-3, floor: 0.3, inner: 0.3 };
     let mut within = twins("x", KICK).trap(0.25).certificate(0.7);
     assert_eq!(tighten(&mut within, retreat, &budget()).outcome, Outcome::Proved);
     assert!(matches!(within.claim, Claim::Trap { c_min, .. } if (0.49..0.6).contains(&c_min)), "{:?}", within.claim);
@@ -100,7 +100,7 @@ fn a_retreat_raises_the_inner_level_past_the_jump_or_fails() {
 #[test]
 fn a_retreat_never_leaves_the_core_outside_the_set() {
     let mut certificate = twins("x", "constraints = ['x <= 0.1']\nupdates.x = '0.5*x'").certificate(0.0);
-    let retreat = Retreat { step: 1e-3, floor: 1e-6 };
+    let retreat = Retreat { step: 1e-3, floor: 1e-6, inner: 1e-6 };
     assert_ne!(tighten(&mut certificate.clone(), retreat, &budget()).outcome, Outcome::Proved);
     cores(&mut certificate)[0].factor = vec![vec![20.0]];
     assert_eq!(tighten(&mut certificate, retreat, &budget()).outcome, Outcome::Proved);

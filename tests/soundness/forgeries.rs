@@ -123,8 +123,11 @@ fn inner_ranges_widened_by_one_step() {
 
 #[test]
 fn a_range_that_is_reversed_or_a_period_that_is_not_positive() {
-    let original =
-        twins("x", "parameters.p.range = [1, 2]\nsignals.u = '-x'\ndynamics.x = 'p*u'\nsampling = { period = 0.2, held = ['u'] }").certificate(0.0);
+    let original = twins(
+        "x",
+        "parameters.p.range = [1, 2]\nsignals.u = '-x'\ndynamics.x = 'p*u'\nsampling = { period = 0.2, held = ['u'] }",
+    )
+    .certificate(0.0);
     assert_eq!(failure(&original, &budget()), None);
     let mut forged = [(); 4].map(|()| original.clone());
     forged[0].system.states[0].range.reverse();

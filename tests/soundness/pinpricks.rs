@@ -47,7 +47,8 @@ fn a_fault_at_one_place_is_found_in_the_set_and_ignored_outside() {
             }
             assert_eq!(failure(&certificate, &budget()), expected, "seed {seed}:\n{rest}");
 
-            let outcome = tighten(&mut certificate, Retreat { step: 1e-3, floor: 0.016 }, &budget()).outcome;
+            let outcome =
+                tighten(&mut certificate, Retreat { step: 1e-3, floor: 0.016, inner: 0.016 }, &budget()).outcome;
             let level = f64::from(certificate.c_max) / (distance * distance);
             assert!(outcome == Outcome::Proved && (0.9..1.0).contains(&level), "seed {seed}: {outcome:?} at {level}");
         }

@@ -6,7 +6,7 @@ mod examples;
 pub mod export;
 mod files;
 pub mod landscape;
-pub mod learn;
+mod learn;
 mod names;
 pub mod plot;
 pub mod simulate;

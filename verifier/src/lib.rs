@@ -23,7 +23,7 @@ mod search;
 pub mod system;
 
 pub use obligations::error_bound;
-pub use report::{Budget, Failure, Obligation, Outcome, Point, Progress, Report};
+pub use report::{Budget, Estimate, Failure, Obligation, Outcome, Point, Progress, Report};
 pub use search::Retreat;
 
 use certificate::{Certificate, Claim, Core};
@@ -49,12 +49,17 @@ pub fn tighten(certificate: &mut Certificate, retreat: Retreat, budget: &Budget)
     run.report
 }
 
-/// Roughly how many boxes the decrease takes to prove, from a small sample of them; none if it
-/// fails. This proves nothing. As in [`tighten`], the levels move past each setback, which is returned too.
-pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &Budget) -> (Option<f64>, Vec<Failure>) {
+/// Estimates the cost of the decrease's proof from a small sample of its boxes. This proves nothing.
+/// As in [`tighten`], the levels move past each setback.
+pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &Budget) -> Estimate {
     let run = run(Task::Estimate(certificate), budget, Some(retreat));
     set_levels(certificate, run.levels);
-    (run.estimate, run.report.setbacks)
+    Estimate {
+        boxes: run.estimate,
+        examined: run.report.boxes,
+        setbacks: run.report.setbacks,
+        tight_spots: run.tight_spots,
+    }
 }
 
 /// Proves the part of the core obligation that needs no V: each core contracts and keeps its trajectories.
@@ -80,7 +85,7 @@ pub fn first_unproved_cube(
     let levels = Levels { c_min: None, c_max: f32::MAX };
     cubes.par_iter().enumerate().by_exponential_blocks().find_map_first(|(index, cube)| {
         dispatch!(budget.simd, simd => {
-            let mut search = Search { simd, budget: *budget, retreat: None, levels, boxes: 0, setbacks: Vec::new() };
+            let mut search = Search::new(simd, *budget, None, levels);
             problem.falls_on_cube(&mut search, cube, epsilon).err().map(|_| index)
         })
     })
@@ -98,6 +103,7 @@ struct Run {
     report: Report,
     levels: Levels,
     estimate: Option<f64>,
+    tight_spots: Vec<Point>,
 }
 
 fn run(task: Task, budget: &Budget, retreat: Option<Retreat>) -> Run {
@@ -112,7 +118,7 @@ fn run_with<S: Simd>(simd: S, task: Task, budget: Budget, retreat: Option<Retrea
         }
         Task::Contract(..) => Levels { c_min: None, c_max: 0.0 },
     };
-    let mut search = Search { simd, budget, retreat, levels, boxes: 0, setbacks: Vec::new() };
+    let mut search = Search::new(simd, budget, retreat, levels);
     let mut estimate = None;
     let proof = (|| match task {
         Task::Prove(certificate) => Problem::new(certificate)?.prove(&mut search),
@@ -129,7 +135,7 @@ fn run_with<S: Simd>(simd: S, task: Task, budget: Budget, retreat: Option<Retrea
     })();
     let report =
         Report { outcome: proof.err().unwrap_or(Outcome::Proved), boxes: search.boxes, setbacks: search.setbacks };
-    Run { report, levels: search.levels, estimate }
+    Run { report, levels: search.levels, estimate, tight_spots: search.tight_spots }
 }
 
 fn set_levels(certificate: &mut Certificate, levels: Levels) {

@@ -121,3 +121,16 @@ pub struct Report {
     /// What made [`tighten`](crate::tighten) move a level, in order.
     pub setbacks: Vec<Failure>,
 }
+
+/// What a sample of a proof's boxes shows.
+#[derive(Clone, Debug)]
+pub struct Estimate {
+    /// Roughly how many boxes the proof takes; none if it fails.
+    pub boxes: Option<f64>,
+    /// The size of the sample.
+    pub examined: u64,
+    /// The counterexamples that the levels gave way to.
+    pub setbacks: Vec<Failure>,
+    /// Places that take the smallest boxes, where V may barely fall.
+    pub tight_spots: Vec<Point>,
+}

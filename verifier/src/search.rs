@@ -10,6 +10,7 @@ use crate::report::{Budget, Failure, Obligation, Outcome, Point, Progress};
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 use roacert_runtime::format::{MAX_RANGED, MAX_STATES};
+use std::collections::VecDeque;
 
 /// A box with no side longer than this is too close to call.
 const SMALLEST_SIDE: f64 = 1.0 / (1 << 26) as f64;
@@ -19,6 +20,8 @@ const MOST_ASPECT: f64 = 256.0;
 const LONGEST_ROUND: usize = 256;
 /// Boxes kept in each generation when the size of a search is estimated.
 const SAMPLE: usize = 2048;
+/// The boxes that an estimate reports.
+const TIGHT_SPOTS: usize = 192;
 /// Searches smaller than this report no progress.
 const LONG_SEARCH: u64 = 500_000;
 
@@ -28,8 +31,10 @@ const LONG_SEARCH: u64 = 500_000;
 pub struct Retreat {
     /// How far past the counterexample's value a level moves, as a share of that value.
     pub step: f64,
-    /// `c_max` never falls below this. In a trap, V's failure to fall below it raises `c_min` instead.
+    /// `c_max` never falls below this.
     pub floor: f32,
+    /// In a trap, a failure to fall where V is below this raises `c_min` instead.
+    pub inner: f32,
 }
 
 /// What a search proves.
@@ -63,9 +68,15 @@ pub(crate) struct Search<'a, S: Simd> {
     pub levels: Levels,
     pub boxes: u64,
     pub setbacks: Vec<Failure>,
+    /// The centres of the smallest boxes that estimates met.
+    pub tight_spots: Vec<Point>,
 }
 
-impl<S: Simd> Search<'_, S> {
+impl<'a, S: Simd> Search<'a, S> {
+    pub fn new(simd: S, budget: Budget<'a>, retreat: Option<Retreat>, levels: Levels) -> Self {
+        Self { simd, budget, retreat, levels, boxes: 0, setbacks: Vec::new(), tight_spots: Vec::new() }
+    }
+
     /// Proves what `examiner`'s closures put to the judge, on the whole cube.
     pub fn prove<E>(&mut self, statement: Statement, examiner: impl Fn() -> E) -> Result<(), Outcome>
     where
@@ -86,7 +97,17 @@ impl<S: Simd> Search<'_, S> {
                 [only] => only.run(round),
                 all => all.par_iter_mut().for_each(|worker| worker.run(round)),
             }
-            self.meet(&mut workers)?;
+            let scout = |search: &Self, workers: &[Worker<S>]| {
+                search.worker(statement, examiner(), workers.iter().flat_map(|w| &w.stack).copied().collect())
+            };
+            if let Err(end) = self.meet(&mut workers) {
+                // Depth first can follow the very edge of a violation. Breadth first then finds its inside.
+                let mut scout = scout(self, &workers);
+                if matches!(end, Outcome::Undecided(_)) && self.retreat.is_none() {
+                    scout.estimate(SAMPLE, &self.budget);
+                }
+                return Err(scout.end.filter(|found| matches!(found, Outcome::Refuted(_))).unwrap_or(end));
+            }
             if workers.iter().all(|worker| worker.stack.is_empty()) {
                 return Ok(());
             }
@@ -101,13 +122,22 @@ impl<S: Simd> Search<'_, S> {
             round = (round + round / 4).min(LONGEST_ROUND);
 
             let boxes = self.boxes - start;
-            if let Some(report) = self.budget.progress.filter(|_| boxes >= LONG_SEARCH) {
-                if boxes >= next_estimate {
-                    let mut scout =
-                        self.worker(statement, examiner(), workers.iter().flat_map(|w| &w.stack).copied().collect());
-                    let left = scout.estimate(&self.budget) as u64;
-                    (expected_boxes, next_estimate) = (boxes + left, boxes + (left / 2).max(4 * LONG_SEARCH));
+            if boxes >= next_estimate && (self.retreat.is_some() || self.budget.progress.is_some()) {
+                let mut scouts = [scout(self, &workers)];
+                let left = scouts[0].estimate(SAMPLE, &self.budget) as u64;
+                if self.retreat.is_some() {
+                    // Scouts find the depth of a violation, whose edge would hold the workers for long.
+                    self.meet(&mut scouts)?;
+                    if expected_boxes == 0 {
+                        scouts = [scout(self, &workers)];
+                        scouts[0].estimate((left as usize / 1500).clamp(SAMPLE, 16 * SAMPLE), &self.budget);
+                        self.meet(&mut scouts)?;
+                    }
+                    self.meet(&mut workers)?;
                 }
+                (expected_boxes, next_estimate) = (boxes + left, boxes + (left / 2).min(boxes).max(4 * LONG_SEARCH));
+            }
+            if let Some(report) = self.budget.progress.filter(|_| boxes >= LONG_SEARCH) {
                 report(Progress { obligation: statement.obligation, boxes, expected_boxes: expected_boxes.max(boxes) });
             }
         }
@@ -120,7 +150,11 @@ impl<S: Simd> Search<'_, S> {
         E: FnMut(&mut Judge<S>) + Send,
     {
         let mut scouts = [self.worker(statement, Box::new(examine), vec![Cell::CUBE])];
-        let boxes = scouts[0].estimate(&self.budget);
+        let boxes = scouts[0].estimate(SAMPLE, &self.budget);
+        let centre = |cell: &Cell| {
+            cell.sides[..statement.chart.dimension].iter().map(|[low, high]| low.midpoint(*high)).collect::<Vec<_>>()
+        };
+        self.tight_spots.extend(scouts[0].smallest.iter().map(|cell| point(statement.chart, &centre(cell))));
         self.meet(&mut scouts).map(|()| boxes)
     }
 
@@ -135,6 +169,7 @@ impl<S: Simd> Search<'_, S> {
             judge,
             stack,
             batch,
+            smallest: VecDeque::new(),
             boxes: 0,
             setbacks,
             end: None,
@@ -180,6 +215,8 @@ struct Worker<'e, S: Simd> {
     /// Depth first, so that memory stays small.
     stack: Vec<Cell>,
     batch: Vec<Cell>,
+    /// Some boxes from each of an estimate's last generations.
+    smallest: VecDeque<Cell>,
     boxes: u64,
     setbacks: Vec<Failure>,
     end: Option<Outcome>,
@@ -197,15 +234,15 @@ impl<S: Simd> Worker<'_, S> {
         }
     }
 
-    /// Goes breadth first and thins each generation to a sample, whose boxes then stand for more.
-    fn estimate(&mut self, budget: &Budget) -> f64 {
+    /// Goes breadth first and thins each generation to about `sample` boxes, which then stand for more.
+    fn estimate(&mut self, sample: usize, budget: &Budget) -> f64 {
         let (mut total, mut weight) = (0.0, 1.0);
         while !self.stack.is_empty() && self.end.is_none() && !budget.is_out_of_time() {
             let mut generation = std::mem::take(&mut self.stack);
             total += weight * generation.len() as f64;
-            if generation.len() > SAMPLE {
+            if generation.len() > sample {
                 // Steps of the golden ratio keep clear of the order in which halves are pushed.
-                let (count, kept) = (generation.len() as f64, SAMPLE as f64 / generation.len() as f64);
+                let (count, kept) = (generation.len() as f64, sample as f64 / generation.len() as f64);
                 let mut position = total.ln();
                 generation.retain(|_| {
                     position = (position + 0.618_033_988_749_895).fract();
@@ -213,6 +250,8 @@ impl<S: Simd> Worker<'_, S> {
                 });
                 weight *= count / generation.len() as f64;
             }
+            self.smallest.extend(generation.iter().step_by(generation.len().div_ceil(LANES)));
+            self.smallest.drain(..self.smallest.len().saturating_sub(TIGHT_SPOTS));
             for batch in generation.chunks(LANES) {
                 self.batch = batch.into();
                 self.examine_batch();
@@ -289,10 +328,8 @@ impl<S: Simd> Worker<'_, S> {
     fn give_way(&mut self, lane: usize, refuted: bool) {
         let Statement { obligation, denial, chart } = self.statement;
         let centre: Vec<_> = self.judge.sides.iter().map(|side| side.middle[lane]).collect();
-        let [state, parameters] =
-            [&chart.states, &chart.parameters].map(|forms| forms.iter().map(|f| f.at(&centre)).collect());
         let reason = if refuted { denial } else { "too close to call" };
-        let failure = Failure { obligation, reason, point: Some(Point { state, parameters }) };
+        let failure = Failure { obligation, reason, point: Some(point(chart, &centre)) };
 
         let value = self.judge.value[usize::from(refuted)];
         let value = [value.low[lane], value.high[lane]];
@@ -310,18 +347,24 @@ impl<S: Simd> Worker<'_, S> {
     }
 }
 
+fn point(chart: &Chart, place: &[f64]) -> Point {
+    let [state, parameters] =
+        [&chart.states, &chart.parameters].map(|forms| forms.iter().map(|f| f.at(place)).collect());
+    Point { state, parameters }
+}
+
 impl Retreat {
     /// Levels that leave out a place where V is between `low` and `high`, if such are allowed.
     fn from(self, obligation: Obligation, [low, high]: [f64; 2], levels: Levels) -> Option<Levels> {
         if !(low + high).is_finite() {
             return None;
         }
-        let inner = obligation == Obligation::Settled || obligation == Obligation::Decrease && high < self.floor.into();
+        let inner = obligation == Obligation::Settled || obligation == Obligation::Decrease && high < self.inner.into();
         let moved = match levels.c_min {
             Some(c_min) if inner => {
                 // A trap's inner set must map into itself, so it has to grow past where it is now.
                 let past = if obligation == Obligation::Settled { high.max(c_min.into()) } else { high };
-                Levels { c_min: Some(c_min.max(((past + 4.0 * self.step * past.abs()) as f32).next_up())), ..levels }
+                Levels { c_min: Some(c_min.max(((past + 10.0 * self.step * past.abs()) as f32).next_up())), ..levels }
             }
             _ => Levels { c_max: levels.c_max.min(((low - self.step * low.abs()) as f32).next_down()), ..levels },
         };

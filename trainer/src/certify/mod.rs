@@ -9,6 +9,7 @@ mod optimized;
 mod paper;
 mod prover;
 mod quadratic;
+mod waiting;
 
 pub use error::{CertifyError, describe_point, short};
 pub use monitor::Stage;
@@ -153,31 +154,40 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
         best: None,
         counterexamples,
         failure: None,
+        pace: None,
+        hurried: false,
     };
 
+    let quadratic_boxes = (0.2 * effort.boxes).max(1e5).min(prover.boxes_in(0.15, 0));
     if let Some(paper) = paper {
         paper.learn(&mut prover, &mut random)?;
     } else if let Some(nominal) = &nominal {
-        let (n, boxes) = (plant.states(), (0.2 * effort.boxes).max(1e5).min(monitor.boxes_in(0.15, 0, plant)));
-        let balanced =
-            plant.lyapunov(&nominal.jacobian, &DMatrix::identity(n, n)).filter(|_| options.method == Method::Default);
+        let identity = DMatrix::identity(plant.states(), plant.states());
+        let balanced = plant.lyapunov(&nominal.jacobian, &identity).filter(|_| options.method == Method::Default);
         for p in quadratic::classical(plant, nominal).iter().chain(&balanced) {
-            quadratic::prove(&mut prover, nominal, p, boxes);
-        }
-        if options.method == Method::OptimizedQuadratic {
-            optimized::learn(&mut prover, nominal, boxes, &mut random);
+            quadratic::prove(&mut prover, nominal, p, quadratic_boxes);
         }
         prover.counterexamples.clear();
     }
-
     if options.method == Method::Default && !monitor.is_stopped() {
-        neural::search(&mut prover, nominal.as_ref(), &goals, &effort, random)?;
+        neural::search(&mut prover, nominal.as_ref(), &goals, &effort, &mut random)?;
+    }
+    // With many states no network may be cheap enough to prove, and a better quadratic is the next best.
+    let networks_cost_too_much = options.method == Method::Default
+        && prover
+            .best
+            .as_ref()
+            .is_some_and(|best| best.certificate.network.layers.is_empty() && best.limit == Limit::ProofCost);
+    if let Some(nominal) = nominal.filter(|_| networks_cost_too_much || options.method == Method::OptimizedQuadratic) {
+        optimized::learn(&mut prover, &nominal, quadratic_boxes, &mut random);
+        prover.best.iter_mut().filter(|_| networks_cost_too_much).for_each(|best| best.limit = Limit::ProofCost);
     }
 
     let Some(best) = prover.best.take() else {
         return Err(if monitor.is_stopped() { CertifyError::Stopped } else { no_proof(&prover) });
     };
-    let (coverage, cut_short) = (prover.coverage(best.volume), monitor.is_stopped() || monitor.time_used() > 0.65);
+    let coverage = prover.coverage(best.volume);
+    let cut_short = prover.hurried || monitor.is_stopped() || monitor.time_used() > 0.65;
     let final_bounds = extent::final_bounds(&best.certificate, plant, monitor.budget());
     Ok(Certified {
         final_bounds,

@@ -1,7 +1,6 @@
 //! Progress reports, and the reasons to stop early.
 
 use super::Options;
-use crate::simulate::Plant;
 use roacert_verifier::{Budget, Progress};
 use std::time::Instant;
 
@@ -50,14 +49,5 @@ impl<'a> Monitor<'a> {
     /// The share of the time limit that has passed; zero without one.
     pub fn time_used(&self) -> f64 {
         self.options.time.map_or(0.0, |time| self.started.elapsed().as_secs_f64() / time.as_secs_f64())
-    }
-
-    /// Roughly how many boxes fit in `share` of the time limit, for a network of `weights` weights.
-    pub fn boxes_in(&self, share: f64, weights: usize, plant: &Plant) -> f64 {
-        let terms = ((plant.width() + 1) * (plant.width() + 2) / 2 + 10) as f64;
-        let seconds_per_box = 1.5e-10 * (weights + 200) as f64 * terms * if plant.period.is_some() { 3.0 } else { 1.0 };
-        self.options
-            .time
-            .map_or(f64::MAX, |time| share * time.as_secs_f64() * rayon::current_num_threads() as f64 / seconds_per_box)
     }
 }

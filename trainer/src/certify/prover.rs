@@ -2,6 +2,7 @@
 
 use super::cores::Cores;
 use super::{Limit, Monitor, Stage};
+use crate::learn::learner::INNER_LEVEL;
 use crate::simulate::{Ellipsoid, Plant, Survey};
 use nalgebra::{DMatrix, DVector};
 use rand::SeedableRng;
@@ -9,7 +10,10 @@ use rand_pcg::Pcg64Mcg;
 use roacert_verifier::certificate::{Certificate, Claim};
 use roacert_verifier::network::Network;
 use roacert_verifier::system::System;
-use roacert_verifier::{Budget, Failure, Obligation, Outcome, Retreat, error_bound, estimate_boxes, tighten};
+use roacert_verifier::{
+    Budget, Estimate, Failure, Obligation, Outcome, Point, Retreat, error_bound, estimate_boxes, tighten,
+};
+use std::time::Instant;
 
 /// A trap's S has a level near 1. Below this, a violation raises the inner level instead.
 const TRAP_FLOOR: f32 = 0.2;
@@ -41,6 +45,18 @@ pub struct Offer {
     least: f32,
 }
 
+impl Offer {
+    pub fn limited_by(self, limit: Limit) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// The same, except that its proof fails rather than lower the level below `share` of itself.
+    pub fn insisting(self, share: f32) -> Self {
+        let floor = self.retreat.floor.max(share * self.certificate.c_max);
+        Self { retreat: Retreat { floor, ..self.retreat }, least: floor, ..self }
+    }
+}
+
 /// Proves networks for one system.
 #[derive(Clone)]
 pub struct Prover<'a> {
@@ -64,6 +80,10 @@ pub struct Prover<'a> {
     pub counterexamples: Vec<f64>,
     /// Why the last proof that failed did.
     pub failure: Option<Failure>,
+    /// The seconds that one thread last took for a box. Only a run with a time limit goes by it.
+    pub pace: Option<f64>,
+    /// Whether the time limit has cut learning or a proof's level short.
+    pub hurried: bool,
 }
 
 impl Prover<'_> {
@@ -73,17 +93,14 @@ impl Prover<'_> {
         let mut level = levels[0];
         loop {
             let mut offer = self.draft(network, [level, levels[1]], step)?;
-            let (mut boxes, mut setbacks) =
-                estimate_boxes(&mut offer.certificate, offer.retreat, &self.monitor.budget());
-            self.note(&mut offer, &setbacks);
+            let mut estimate = self.estimate(&mut offer);
             // An estimate that met counterexamples has counted the digging for them.
             for _ in 0..2 {
-                if boxes.is_some_and(|boxes| boxes > 1e5) && !setbacks.is_empty() {
-                    (boxes, setbacks) = estimate_boxes(&mut offer.certificate, offer.retreat, &self.monitor.budget());
-                    self.note(&mut offer, &setbacks);
+                if estimate.boxes.is_some_and(|boxes| boxes > 1e5) && !estimate.setbacks.is_empty() {
+                    estimate = self.estimate(&mut offer);
                 }
             }
-            if let Some(boxes) = boxes.filter(|_| !self.monitor.is_stopped()) {
+            if let Some(boxes) = estimate.boxes.filter(|_| !self.monitor.is_stopped()) {
                 offer.boxes = boxes;
                 return Some(self.measured(offer));
             }
@@ -93,33 +110,56 @@ impl Prover<'_> {
         }
     }
 
+    fn estimate(&mut self, offer: &mut Offer) -> Estimate {
+        let started = Instant::now();
+        let estimate = estimate_boxes(&mut offer.certificate, offer.retreat, &self.monitor.budget());
+        // In a small sample, setting up takes most of the time.
+        if estimate.examined > 20_000 {
+            self.pace = Some(started.elapsed().as_secs_f64() / estimate.examined as f64);
+        }
+        self.note(offer, &estimate.setbacks);
+        estimate.tight_spots.iter().for_each(|point| self.keep(point));
+        estimate
+    }
+
     /// As [`Prover::assess`], lowering the level further until the proof should take at most `boxes`.
     pub fn afford(&mut self, network: &Network, [mut level, least]: [f32; 2], step: f64, boxes: f64) -> Option<Offer> {
-        for cuts in 0..12 {
+        let mut too_dear: Option<(f32, f64)> = None;
+        for _ in 0..12 {
             let offer = self.assess(network, [level, least], step)?;
             if offer.boxes <= boxes {
-                return Some(Offer { limit: if cuts > 0 { Limit::ProofCost } else { offer.limit }, ..offer });
+                return Some(Offer { limit: too_dear.map_or(offer.limit, |_| Limit::ProofCost), ..offer });
             }
-            level = offer.certificate.c_max * (1.0 - 0.02 * 1.6f32.powi(cuts)).max(0.3);
+            if offer.worth <= self.worth() {
+                break;
+            }
+            // The cost goes as a power of the level, which is steepest just below a violation.
+            let c_max = offer.certificate.c_max;
+            let power = too_dear.map_or(20.0, |(last, cost)| (cost / offer.boxes).ln() / f64::from(last / c_max).ln());
+            level = c_max * (0.9 * boxes / offer.boxes).powf(1.0 / power.clamp(2.0, 20.0)).clamp(0.6, 0.99) as f32;
+            too_dear = Some((c_max, offer.boxes));
         }
         None
     }
 
+    /// Roughly how many boxes fit in `share` of the time limit, for a network of `weights` weights.
+    pub fn boxes_in(&self, share: f64, weights: usize) -> f64 {
+        let Some(time) = self.monitor.options.time else { return f64::MAX };
+        let terms = ((self.plant.width() + 1) * (self.plant.width() + 2) / 2 + 10) as f64;
+        let guess = 1.2e-10 * (weights + 200) as f64 * terms * if self.plant.period.is_some() { 3.0 } else { 1.0 };
+        share * time.as_secs_f64() * rayon::current_num_threads() as f64 / self.pace.unwrap_or(guess)
+    }
+
     /// Proves an offer within `boxes`, and keeps it if it is the best. Tells whether it was proved.
     pub fn prove(&mut self, mut offer: Offer, boxes: f64) -> bool {
-        if crate::learn::knob("NOPROOF", 0.0) > 0.0 && offer.boxes > 1e5 {
-            if offer.worth > self.worth() {
-                self.best = Some(offer);
-            }
-            return true;
-        }
         let show = |progress| self.monitor.show(Stage::Proving(progress));
         let budget = Budget { boxes: boxes as u64, progress: Some(&show), ..self.monitor.budget() };
         let report = loop {
             let report = tighten(&mut offer.certificate, offer.retreat, &budget);
             match &report.outcome {
                 // Samples missed V's peak. This obligation comes first, so little is lost.
-                Outcome::Refuted(Failure { obligation: Obligation::Device, point: Some(peak), .. }) => {
+                Outcome::Refuted(Failure { obligation: Obligation::Device, point: Some(peak), .. })
+                | Outcome::Undecided(Failure { obligation: Obligation::Device, point: Some(peak), .. }) => {
                     let certificate = &mut offer.certificate;
                     certificate.ceiling = 1.2 * value(&certificate.network, &peak.state).max(certificate.ceiling);
                     let bound = error_bound(&certificate.network, &certificate.inner_ranges, certificate.ceiling);
@@ -130,7 +170,7 @@ impl Prover<'_> {
                 | Outcome::Undecided(Failure { obligation, point: Some(_), .. })
                     if matches!(obligation, Obligation::Defined | Obligation::Faces | Obligation::Constraints) =>
                 {
-                    let Retreat { step, floor } = offer.retreat;
+                    let Retreat { step, floor, .. } = offer.retreat;
                     let blocked = matches!(self.aim, Aim::Basin(_)) && floor > offer.least;
                     match self.draft(&offer.certificate.network, [floor, offer.least], step).filter(|_| blocked) {
                         Some(smaller) => offer = smaller,
@@ -141,16 +181,6 @@ impl Prover<'_> {
             }
         };
         self.note(&mut offer, &report.setbacks);
-        if crate::learn::knob("DEBUG", 0.0) > 0.0 {
-            eprintln!(
-                "   proof {:?} boxes {} setbacks {} c {} err {}",
-                report.outcome,
-                report.boxes,
-                report.setbacks.len(),
-                offer.certificate.c_max,
-                offer.certificate.error_bound
-            );
-        }
         if let Outcome::Refuted(failure) | Outcome::Undecided(failure) = report.outcome {
             self.note(&mut offer, std::slice::from_ref(&failure));
             self.failure = Some(failure);
@@ -208,7 +238,9 @@ impl Prover<'_> {
                     .filter(|&v| v < TRAP_FLOOR)
                     .fold(0.0, f32::max);
                 // The runtime must be able to tell that the attractor is reached, despite its error.
-                let c_min = highest + 3.0 * error_bound;
+                let visible = highest + 3.0 * error_bound;
+                // V was trained to fall only above the inner level. Finding out how far below is cheap in the plane alone.
+                let c_min = if self.plant.width() <= 2 { visible } else { visible.max(INNER_LEVEL) };
                 (Claim::Trap { c_min, witness: lowest.iter().map(|&x| x as f32).collect() }, TRAP_FLOOR.max(least))
             }
         };
@@ -222,23 +254,27 @@ impl Prover<'_> {
             volume: 0.0,
             worth: 0.0,
             limit,
-            retreat: Retreat { step, floor },
+            retreat: Retreat { step, floor, inner: TRAP_FLOOR },
             least,
         })
     }
 
-    fn note(&mut self, offer: &mut Offer, setbacks: &[Failure]) {
-        let points = setbacks.iter().rev().take(64).filter_map(|setback| setback.point.as_ref());
-        for point in points.filter(|point| point.state.len() + point.parameters.len() == self.plant.width()) {
+    /// Keeps a point for the learner.
+    fn keep(&mut self, Point { state, parameters }: &Point) {
+        // A face's exact end may be a rounding away from the simulated one.
+        let snapped = |(&x, &[low, high]): (&f64, &[f64; 2])| match (x - low) / (high - low) {
+            ..1e-9 => low,
+            0.999_999_999.. => high,
+            _ => x,
+        };
+        if state.len() + parameters.len() == self.plant.width() {
             let ranges = self.plant.ranges.iter().chain(&self.plant.parameters);
-            // A face's exact end may be a rounding away from the simulated one.
-            let snapped = |(&x, &[low, high]): (&f64, &[f64; 2])| match (x - low) / (high - low) {
-                ..1e-9 => low,
-                0.999_999_999.. => high,
-                _ => x,
-            };
-            self.counterexamples.extend(point.state.iter().chain(&point.parameters).zip(ranges).map(snapped));
+            self.counterexamples.extend(state.iter().chain(parameters).zip(ranges).map(snapped));
         }
+    }
+
+    fn note(&mut self, offer: &mut Offer, setbacks: &[Failure]) {
+        setbacks.iter().rev().take(64).filter_map(|setback| setback.point.as_ref()).for_each(|point| self.keep(point));
         offer.limit = match setbacks.last().map(|setback| setback.obligation) {
             Some(Obligation::Faces) => Limit::Range,
             Some(Obligation::Constraints) => Limit::Constraint,

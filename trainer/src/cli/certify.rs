@@ -132,8 +132,10 @@ impl Summary<'_> {
             Claim::Basin { epsilon, .. } => ("basin", "the simulated basin", ("epsilon", epsilon)),
             Claim::Trap { c_min, .. } => ("trap", "the simulated states that stay in range", ("c_min", c_min)),
         };
+        let percent =
+            if *coverage < 0.001 { format!("{:.1e}", 100.0 * coverage) } else { format!("{:.1}", 100.0 * coverage) };
         let mut rows = vec![
-            ("volume", format!("{}, {:.1} % of {whole}", short(*volume), 100.0 * coverage)),
+            ("volume", format!("{}, {percent} % of {whole}", short(*volume))),
             ("limited by", format!("{limit}: {why}{}", if *cut_short { "; the run was cut short" } else { "" })),
             ("c_max", short(certificate.c_max.into())),
             (inner.0, short(inner.1.into())),

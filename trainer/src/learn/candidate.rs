@@ -33,7 +33,7 @@ impl Candidate {
                 if i.is_multiple_of(1 + inputs) {
                     0.6
                 } else {
-                    super::knob("INIT", if n <= 2 { 2.5 } else { 1.2 }) / (inputs as f64).sqrt()
+                    (if n <= 2 { 2.5 } else { 1.2 }) / (inputs as f64).sqrt()
                 }
             };
             parameters.extend((0..width * (1 + inputs)).map(|i| normal(deviation(i))));
@@ -115,17 +115,14 @@ impl Candidate {
         }
         // The small ridge keeps P positive definite through rounding.
         let factor = parts[depth + 2].clone().reshape([n, n]);
-        let ridge = Tensor::from_floats(
-            (DMatrix::<f32>::identity(n, n) * super::knob("RIDGE", 1e-5) as f32).as_slice(),
-            &self.device,
-        );
+        let ridge = Tensor::from_floats((DMatrix::<f32>::identity(n, n) * 1e-5).as_slice(), &self.device);
         parts[depth + 2] = factor.clone().transpose().matmul(factor).reshape([n * n]) + ridge;
 
         let squares: Vec<_> = matrices.into_iter().map(|matrix| matrix.square()).collect();
         let layer_roughness = |pair: &[Tensor<2>]| {
             let outgoing = pair[1].clone().sum_dim(0).add_scalar(1e-4).sqrt();
-            let incoming = pair[0].clone().sum_dim(1).add_scalar(super::knob("RC", 0.5));
-            outgoing.matmul(incoming.powf_scalar(super::knob("RP", 1.0))).reshape([1])
+            let incoming = pair[0].clone().sum_dim(1).add_scalar(0.5);
+            outgoing.matmul(incoming).reshape([1])
         };
         let roughness = squares.windows(2).map(layer_roughness).reduce(|sum, term| sum + term);
         (Tensor::cat(parts, 0), roughness.expect("the candidate has a layer"))

@@ -1,6 +1,5 @@
 //! How large a network to learn and how hard to try, from the size of the system alone.
 
-use super::knob;
 use super::shape::Shape;
 use crate::simulate::Plant;
 
@@ -21,8 +20,6 @@ pub struct Effort {
     pub climb: usize,
     /// Rounds of learning.
     pub rounds: usize,
-    /// Evaluations of the loss in each round.
-    pub evaluations: usize,
     /// The boxes that the final proof should take.
     pub boxes: f64,
     /// How far a level gives way at a counterexample, as a share of it. Less costs more boxes.
@@ -36,28 +33,25 @@ impl Effort {
         let (hidden, outputs, survey, batch, rounds, boxes): (&[&[usize]], _, _, _, _, _) = match n {
             ..=2 if trap => (&[&[14, 14]], 2, 40_000, 4_000, 40, 5e5),
             ..=2 => (&[&[16], &[14, 14]], 4, 30_000, 2_500, 30, 3e4),
-            3 if trap => (&[&[20, 20]], 4, 80_000, 10_000, 50, 2e7),
+            3 if trap => (&[&[20, 20]], 4, 80_000, 10_000, 50, 5e7),
             3 => (&[&[24]], 5, 60_000, 6_000, 40, 1.5e6),
             4 => (&[&[32]], 6, 120_000, 12_000, 50, 3e6),
             5 => (&[&[32]], 7, 160_000, 16_000, 60, 2e7),
-            _ => (&[&[32]], 8, 240_000, 24_000, 60, 5e7),
+            6 => (&[&[32]], 8, 240_000, 24_000, 60, 8e7),
+            // Boxes multiply with each state, and with the network's freedom.
+            _ => (&[&[16]], 8, 240_000, 24_000, 60, 8e7),
         };
-        let custom: Option<Vec<usize>> =
-            std::env::var("HID").ok().map(|v| v.split(',').map(|w| w.parse().unwrap()).collect());
-        let hidden: Vec<Vec<usize>> = custom.map_or(hidden.iter().map(|h| h.to_vec()).collect(), |c| vec![c]);
-        let k = |name, default: usize| knob(name, default as f64) as usize;
         let spread = 1 + plant.parameters.len().min(2);
         Self {
-            shapes: hidden.into_iter().map(|hidden| Shape { inputs: n, hidden, outputs: k("OUT", outputs) }).collect(),
-            rivals: k("RIVALS", if n <= 2 { 2 } else { 1 }),
-            survey: k("SURVEY", survey),
-            batch: k("BATCH", batch * spread),
-            hard: k("HARD", batch * spread / 2),
-            climb: k("CLIMB", 10 * plant.width()),
-            rounds: k("ROUNDS", rounds),
-            evaluations: k("EVALS", 250),
-            boxes: knob("BOXES", f64::min(boxes * 8f64.powi(plant.parameters.len() as i32), 5e7)),
-            retreat: knob("RETREAT", if plant.width() <= 2 { 5e-4 } else { 3e-3 }),
+            shapes: hidden.iter().map(|hidden| Shape { inputs: n, hidden: hidden.to_vec(), outputs }).collect(),
+            rivals: if n <= 2 { 2 } else { 1 },
+            survey,
+            batch: batch * spread,
+            hard: batch * spread / 2,
+            climb: 10 * plant.width(),
+            rounds,
+            boxes: f64::min(boxes * 8f64.powi(plant.parameters.len() as i32), 8e7),
+            retreat: if plant.width() <= 2 { 5e-4 } else { 3e-3 },
         }
     }
 }

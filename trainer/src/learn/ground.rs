@@ -63,7 +63,6 @@ impl<'a> Ground<'a> {
         let (stretch, gain) =
             self.plant.period.map_or((1.0 / self.rate, 1.0), |period| (1.0, 1.0 / (period * self.rate)));
         let (mut batch, mut sample) = (Batch::new(n), vec![0.0; 2 * n]);
-        let soft = super::knob("SOFT", 0.1);
         for (index, (point, motion)) in points.chunks(self.plant.width()).zip(motions.values.chunks(n)).enumerate() {
             let safe = motions.safe[index];
             let bias = if !safe {
@@ -83,7 +82,7 @@ impl<'a> Ground<'a> {
                 }
             }
             let [distance, speed] = [&sample[..n], &sample[n..]].map(|part| part.iter().map(|x| x * x).sum::<f64>());
-            let softness = (1.0 + soft * gain * (speed / (distance + 1e-12)).sqrt()).sqrt().recip() as f32;
+            let softness = (1.0 + 0.1 * gain * (speed / (distance + 1e-12)).sqrt()).sqrt().recip() as f32;
             let role = Role { gain: gain as f32, softness, bias, ..Role::default() };
             batch.push(sample.iter().map(|&x| x as f32), cast(index, role));
         }
@@ -96,9 +95,16 @@ impl<'a> Ground<'a> {
         let mut costs: Vec<_> = survey.costs.iter().flatten().copied().collect();
         costs.sort_by(f64::total_cmp);
         let typical = costs.get(costs.len() * 9 / 10).copied().unwrap_or(1.0);
-        let points = self.with_parameters(&survey.states, random);
-        let points =
-            [points, self.under_way((survey.costs.len() as f64 * super::knob("UW", 0.3)) as usize, random)].concat();
+        let mut points = self.with_parameters(&survey.states, random);
+        let mut further = self.under_way(survey.costs.len() * 3 / 10, random);
+        if !self.plant.creases.is_empty() {
+            let basin = points.chunks(self.plant.width()).zip(&survey.costs).filter(|(_, cost)| cost.is_some());
+            let spare = basin.map(|(point, _)| point).chain(further.chunks(self.plant.width()));
+            let mut on_creases: Vec<_> = spare.step_by(3).flatten().copied().collect();
+            self.snap(&mut on_creases, |_| f64::INFINITY);
+            further.extend(on_creases);
+        }
+        points.extend(further);
         let weight = 1.0 / costs.len().max(1) as f32;
         let batch = self.batch(&points, |index, role| match survey.costs.get(index) {
             None => Role { vigilance: weight, ..role },
@@ -118,17 +124,17 @@ impl<'a> Ground<'a> {
     pub fn target(&self, point: &[f64], cost: f64) -> f32 {
         let Settling::Set(Barrier { repellers, divides }) = self.settling else { return cost as f32 };
         let distance = self.distance(point);
-        let away = (distance / super::knob("D0", 0.08)).powi(2);
+        let away = (distance / 0.08).powi(2);
         let plain = 0.5 * cost + 0.5 * away / (1.0 + away);
         let barrier = repellers.chunks(self.plant.width()).chain(divides.chunks(self.plant.width()));
         let room = barrier.map(|other| self.plant.distance(point, other)).fold(f64::INFINITY, f64::min);
-        let nearness = (distance / (distance + room + 1e-9)).powf(super::knob("BP", 4.0));
-        (plain + (super::knob("BT", 1.5) - plain) * nearness) as f32
+        let nearness = (distance / (distance + room + 1e-9)).powi(4);
+        (plain + (1.5 - plain) * nearness) as f32
     }
 
     /// How far a point is from the attractor, in half-ranges.
     pub fn distance(&self, point: &[f64]) -> f64 {
-        (self.plant.distance_to(point, &self.survey.attractor) - super::knob("DGAP", 0.008)).max(0.0)
+        (self.plant.distance_to(point, &self.survey.attractor) - 0.008).max(0.0)
     }
 
     /// About `count` points a little way along trajectories of the basin. In a stiff loop these lie
@@ -162,15 +168,32 @@ impl<'a> Ground<'a> {
 
     /// Moves a point by a random step of about `length` in the learning coordinates, within the ranges.
     pub fn nudge(&self, point: &mut [f64], length: f64, random: &mut impl RngExt) {
+        let step: Vec<_> = (0..self.plant.states()).map(|_| random.sample(StandardNormal)).collect();
+        self.shift(point, &step, length, random);
+    }
+
+    /// The same, with the states moving by `length * step`.
+    pub fn shift(&self, point: &mut [f64], step: &[f64], length: f64, random: &mut impl RngExt) {
         let n = self.plant.states();
-        for column in self.unframe.as_slice().chunks(n) {
-            let step = length * random.sample::<f64, _>(StandardNormal);
-            point.iter_mut().zip(column).for_each(|(x, entry)| *x += entry * step);
+        for (column, step) in self.unframe.as_slice().chunks(n).zip(step) {
+            point.iter_mut().zip(column).for_each(|(x, entry)| *x += entry * step * length);
         }
         for (value, [low, high]) in point[n..].iter_mut().zip(&self.plant.parameters) {
             *value += 2.0 * (high - low) * length * random.sample::<f64, _>(StandardNormal);
         }
-        for (value, [low, high]) in point.iter_mut().zip(self.plant.ranges.iter().chain(&self.plant.parameters)) {
+        self.confine(point);
+    }
+
+    /// Moves each point onto a crease of the motion, if one is within `reach(index)` in the learning coordinates.
+    pub fn snap(&self, points: &mut [f64], reach: impl FnMut(usize) -> f64) {
+        self.plant.creases.snap(points, &self.unframe, reach);
+        self.confine(points);
+    }
+
+    fn confine(&self, points: &mut [f64]) {
+        for (value, [low, high]) in
+            points.iter_mut().zip(self.plant.ranges.iter().chain(&self.plant.parameters).cycle())
+        {
             *value = value.clamp(*low, *high);
         }
     }

@@ -3,7 +3,9 @@
 use super::batch::{Loss, Role};
 use super::ground::Ground;
 use super::kernel::Kernel;
+use nalgebra::{DMatrix, DVector};
 use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
@@ -26,7 +28,7 @@ pub fn hunt(ground: &Ground, kernel: Kernel, loss: &Loss, mut starts: Vec<f64>, 
         let mut level = f32::MAX;
         let mut heights = vec![f32::MIN; points.len() / width];
         let mut lengths: Vec<_> = heights.iter().map(|_| 0.1 * 0.05f64.powf(random.random())).collect();
-        let mut trials = points.to_vec();
+        let (mut trials, mut stride) = (points.to_vec(), Stride::new(ground.plant.states(), heights.len()));
         for _ in 0..=steps {
             let batch = ground.batch(&trials, |_, role| role);
             let samples = kernel.values(&batch).into_iter().zip(trials.chunks_mut(width).zip(points.chunks_mut(width)));
@@ -41,15 +43,62 @@ pub fn hunt(ground: &Ground, kernel: Kernel, loss: &Loss, mut starts: Vec<f64>, 
                 if height > heights[k] {
                     (heights[k], lengths[k]) = (height, (lengths[k] * 1.6).min(0.3));
                     point.copy_from_slice(trial);
+                    stride.succeeded(k);
                 } else {
                     lengths[k] *= 0.89;
                     trial.copy_from_slice(point);
                 }
-                ground.nudge(trial, lengths[k], &mut random);
+                ground.shift(trial, stride.draw(k, &mut random), lengths[k], &mut random);
             }
+            stride.adapt();
+            ground.snap(&mut trials, |k| if random.random() { 4.0 * lengths[k] } else { 0.0 });
         }
         level
     };
     let level = starts.par_chunks_mut(PACK * width).enumerate().map(climb).reduce(|| f32::MAX, f32::min);
     Finds { points: starts, level }
+}
+
+/// The distribution of a pack's steps. It leans towards those that succeed, since a stiff loop fails
+/// only on thin sheets, which round steps can't follow.
+struct Stride {
+    /// A square root of the covariance.
+    axes: DMatrix<f64>,
+    /// Each climber's last step, as a column.
+    steps: DMatrix<f64>,
+    /// The covariance, with the successful steps since.
+    moment: DMatrix<f64>,
+    noise: DVector<f64>,
+}
+
+impl Stride {
+    fn new(states: usize, climbers: usize) -> Self {
+        let round = DMatrix::identity(states, states);
+        Self {
+            axes: round.clone(),
+            steps: DMatrix::zeros(states, climbers),
+            moment: round,
+            noise: DVector::zeros(states),
+        }
+    }
+
+    fn draw(&mut self, climber: usize, random: &mut impl RngExt) -> &[f64] {
+        self.noise.apply(|entry| *entry = random.sample(StandardNormal));
+        self.axes.mul_to(&self.noise, &mut self.steps.column_mut(climber));
+        &self.steps.as_slice()[climber * self.noise.len()..][..self.noise.len()]
+    }
+
+    fn succeeded(&mut self, climber: usize) {
+        let step = self.steps.column(climber);
+        self.moment.ger(0.03, &step, &step, 1.0);
+    }
+
+    fn adapt(&mut self) {
+        let n = self.noise.len();
+        self.moment *= n as f64 / self.moment.trace();
+        // No direction dies out.
+        if let Some(root) = (&self.moment + DMatrix::identity(n, n) * 1e-4).cholesky() {
+            self.axes = root.unpack();
+        }
+    }
 }

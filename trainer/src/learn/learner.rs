@@ -7,7 +7,6 @@ use super::effort::Effort;
 use super::ground::{Ground, Settling};
 use super::hunt::hunt;
 use super::kernel::Kernel;
-use super::knob;
 use super::objective::Objective;
 use crate::device::Device;
 use nalgebra::DVector;
@@ -17,6 +16,10 @@ use roacert_verifier::network::Network;
 
 /// The level of a trap's inner set while it is learned, when S has level 1. It stays well above the device's error.
 pub const INNER_LEVEL: f32 = 0.01;
+/// Evaluations of the loss in each round.
+const EVALUATIONS: usize = 250;
+/// The least and the most that hard samples weigh, beside the whole basin's 1.
+const SEVERITIES: [f64; 2] = [0.1, 10.0];
 
 /// A network in training.
 pub struct Learner<'a> {
@@ -29,12 +32,14 @@ pub struct Learner<'a> {
     pool: (Vec<f64>, Batch),
     /// Points at or near violations.
     hard: Vec<f64>,
+    /// Points from the verifier, which the next hunt starts from.
+    leads: Vec<f64>,
     /// The optimiser, with the parameters. Putting back an earlier one undoes the rounds since.
     pub optimiser: Bfgs,
     /// The coverage to give up for a network that is e times smoother.
-    pub thrift: f64,
+    thrift: f64,
     /// The weight of all hard samples together. It grows while they keep the level low.
-    pub severity: f64,
+    severity: f64,
 }
 
 /// How a round left the network, going by samples.
@@ -59,7 +64,7 @@ impl<'a> Learner<'a> {
     ) -> Self {
         let optimiser = Bfgs::new(parameters.unwrap_or_else(|| candidate.random(&mut random)));
         let (pool, fused) = (ground.pool(&mut random), device == Device::Cpu);
-        let thrift = knob("THRIFT", if ground.plant.width() <= 2 { 1e-3 } else { 1e-2 });
+        let thrift = if ground.plant.width() <= 2 { 1e-3 } else { 1e-2 };
         Self {
             ground,
             effort,
@@ -68,9 +73,10 @@ impl<'a> Learner<'a> {
             random,
             pool,
             hard: Vec::new(),
+            leads: Vec::new(),
             optimiser,
             thrift,
-            severity: knob("HARDW", 0.1),
+            severity: SEVERITIES[0],
         }
     }
 
@@ -81,53 +87,50 @@ impl<'a> Learner<'a> {
         Loss {
             fit: 0.0,
             reward: 1.0,
-            blur: sharpened(knob("BLUR0", 0.1), knob("BLUR1", if planar { 0.005 } else { 0.03 })),
-            penalty: sharpened(knob("PEN0", 1.0), knob("PEN1", 3.0)),
-            onset: sharpened(knob("ON0", 0.1), knob("ON1", if planar { 0.002 } else { 0.02 })),
-            margins: [knob("M0", 0.0) as f32, knob("M1", 0.8) as f32],
-            prop: knob("PROP", 0.3) as f32,
-            flatten: knob("FLAT", 1e-3) as f32,
+            blur: sharpened(0.1, if planar { 0.005 } else { 0.03 }),
+            penalty: sharpened(1.0, 3.0),
+            onset: sharpened(0.1, if planar { 0.002 } else { 0.02 }),
+            margins: [0.0, 0.8],
+            prop: 0.3,
+            flatten: 1e-3,
             inner: (!self.candidate.anchored).then_some(INNER_LEVEL),
         }
     }
 
     /// Fits V to what simulation says of the cost to settle, so that the rounds start from its shape.
     pub fn fit(&mut self, stop: impl Fn() -> bool) {
-        let loss = Loss { fit: 1.0, reward: 0.0, penalty: knob("FITPEN", 0.01) as f32, ..self.loss(0.0) };
+        // Rounds can't remove a spurious minimum, and a short fit leaves none only in a planar basin.
+        let (length, penalty) =
+            if self.candidate.anchored && self.ground.plant.states() <= 2 { (3, 0.01) } else { (10, 0.03) };
+        let loss = Loss { fit: 1.0, reward: 0.0, penalty, ..self.loss(0.0) };
         let chance = self.effort.batch as f32 / self.pool.1.len() as f32;
         let mut batch = self.draw(&vec![chance; self.pool.1.len()]);
         self.add_near(&mut batch, 0.0);
-        self.minimise(
-            &batch,
-            &loss,
-            knob("FITTHRIFT", 0.02) * self.thrift,
-            (knob("FITEVALS", 3.0) * self.effort.evaluations as f64) as usize,
-            stop,
-        );
+        self.minimise(&batch, &loss, 0.02 * self.thrift, length * EVALUATIONS, stop);
         self.optimiser = Bfgs::new(self.optimiser.position.clone());
     }
 
-    /// One round, `progress` of the way through.
+    /// One round, `progress` of the way through. Returns the best that it passed.
     pub fn round(&mut self, progress: f64, stop: impl Fn() -> bool) -> Standing {
+        // With more states, a batch is sooner overfitted.
+        let batches = if self.ground.plant.states() <= 2 { 1 } else { 4 };
+        let standings = (0..batches).map(|_| self.learn_batch(progress, EVALUATIONS / batches, &stop));
+        standings.max_by(|a, b| a.coverage.total_cmp(&b.coverage)).expect("a round has a batch")
+    }
+
+    fn learn_batch(&mut self, progress: f64, evaluations: usize, stop: impl Fn() -> bool) -> Standing {
         let loss = self.loss(progress);
-        let pieces = knob("PIECES", if self.ground.plant.states() <= 2 { 1.0 } else { 4.0 }) as usize;
-        let mut standing = None;
-        for _ in 0..pieces {
-            let mut batch = self.draw(&self.chances(&loss));
-            self.add_near(&mut batch, knob("INTRUDE", 1.0) as f32);
-            let vigilance = (self.severity / self.effort.hard as f64) as f32;
-            let hard = self.ground.batch(&self.hard, |_, role| Role { vigilance, ..role });
-            batch.append(&hard);
-            self.minimise(&batch, &loss, self.thrift, self.effort.evaluations / pieces, &stop);
-            let now = self.examine(progress);
-            let goal = 1.0 - knob("GOAL0", 0.3) * (knob("GOAL1", 0.05) / knob("GOAL0", 0.3)).powf(progress);
-            self.severity *= if f64::from(now.level) < goal { knob("SUP", 1.1) } else { knob("SDOWN", 0.9) };
-            self.severity = self.severity.clamp(knob("HARDW", 0.1), knob("SMAX", 10.0));
-            if standing.as_ref().is_none_or(|s: &Standing| now.coverage > s.coverage) {
-                standing = Some(now);
-            }
-        }
-        standing.unwrap()
+        let mut batch = self.draw(&self.chances(&loss));
+        self.add_near(&mut batch, 1.0);
+        let vigilance = (self.severity / self.effort.hard as f64) as f32;
+        batch.append(&self.ground.batch(&self.hard, |_, role| Role { vigilance, ..role }));
+        self.minimise(&batch, &loss, self.thrift, evaluations, stop);
+
+        let standing = self.examine(progress);
+        let shortfall = 0.3 * (0.05f64 / 0.3).powf(progress);
+        self.severity *= if f64::from(standing.level) < 1.0 - shortfall { 1.1 } else { 0.9 };
+        self.severity = self.severity.clamp(SEVERITIES[0], SEVERITIES[1]);
+        standing
     }
 
     /// Hunts for violations, and keeps the hardest samples for the next round.
@@ -141,25 +144,6 @@ impl<'a> Learner<'a> {
         let older =
             self.hardest(&self.hard, self.effort.hard.saturating_sub(finds.points.len() / width), &loss, &weights);
         self.hard = [older, finds.points].concat();
-        if knob("DEBUG", 0.0) > 1.0 && finds.level < 0.6 {
-            let b = self.ground.batch(&self.hard, |_, r| r);
-            let v = self.kernel(&weights).values(&b);
-            let bad: Vec<_> = (0..b.len())
-                .filter(|&i| v[i][0] < 0.6 && (b.get(i).1.bias > 0.0 || b.get(i).1.bias == 0.0 && v[i][1] > 0.0))
-                .collect();
-            for &i in bad.iter().step_by(bad.len() / 3 + 1) {
-                eprintln!(
-                    "      {} bad V {:.4} rate {:.2} soft {:.2} bias {} {:.2?} {:.2?}",
-                    bad.len(),
-                    v[i][0],
-                    v[i][1] * b.get(i).1.gain / v[i][0],
-                    b.get(i).1.softness,
-                    b.get(i).1.bias,
-                    b.get(i).0.collect::<Vec<_>>(),
-                    &self.hard[i * width..][..width]
-                );
-            }
-        }
         let values = self.kernel(&weights).values(&self.pool.1);
         let covered = values.iter().enumerate().filter(|(_, [value, _])| *value < finds.level);
         Standing {
@@ -169,6 +153,11 @@ impl<'a> Learner<'a> {
         }
     }
 
+    /// Makes the network smoother or freer, when its proof would take `excess` times the boxes aimed at.
+    pub fn economise(&mut self, excess: f64) {
+        self.thrift = (self.thrift * excess.powf(0.3).clamp(0.8, 1.5)).clamp(2e-4, 0.06);
+    }
+
     /// The number of the network's weights.
     pub fn weights(&self) -> usize {
         self.candidate.shape.size()
@@ -176,7 +165,8 @@ impl<'a> Learner<'a> {
 
     /// Adds the verifier's counterexamples to the hard samples.
     pub fn heed(&mut self, points: impl IntoIterator<Item = f64>) {
-        self.hard.extend(points);
+        self.leads.extend(points);
+        self.hard.extend(&self.leads);
     }
 
     fn kernel<'k>(&'k self, weights: &'k [f32]) -> Kernel<'k> {
@@ -197,12 +187,11 @@ impl<'a> Learner<'a> {
     /// The chance of each pool sample to be drawn: high near the rim or near a violation.
     fn chances(&self, loss: &Loss) -> Vec<f32> {
         let weights = self.candidate.weights(&self.optimiser.position);
-        let (wide, base) = (knob("WIDE", 3.0) as f32, knob("BASE", 0.03) as f32);
-        let nearness = |gap: f32, width: f32| 1.0 / (1.0 + (gap / (wide * width)).powi(2));
+        let nearness = |gap: f32, width: f32| 1.0 / (1.0 + (gap / (3.0 * width)).powi(2));
         let interest = |(index, &[value, change]): (usize, &[f32; 2])| {
             let role = self.pool.1.get(index).1;
             let at_rim = if role.share > 0.0 { nearness(value - 1.0, loss.blur) } else { 0.0 };
-            base + at_rim.max(nearness(loss.violation(value, change, role).min(0.0), 2.0 * loss.onset))
+            0.03 + at_rim.max(nearness(loss.violation(value, change, role).min(0.0), 2.0 * loss.onset))
         };
         let interests: Vec<_> = self.kernel(&weights).values(&self.pool.1).iter().enumerate().map(interest).collect();
         let scale = self.effort.batch as f32 / interests.iter().sum::<f32>();
@@ -247,10 +236,10 @@ impl<'a> Learner<'a> {
         let Settling::Set(barrier) = self.ground.settling else { return };
         let on_attractor = self.ground.with_parameters(&self.ground.survey.attractor.concat(), &mut self.random);
         let forbidden = Role { bias: Role::FORBIDDEN, ..Role::default() };
-        let held = Role { intrusion: -knob("HOLD", 0.1) as f32, ..Role::default() };
+        let held = Role { intrusion: -0.1, ..Role::default() };
         for (points, role) in [
-            (&barrier.repellers, Role { vigilance: knob("REPW", 0.02) as f32, ..forbidden }),
-            (&barrier.divides, Role { vigilance: knob("DIVW", 0.02) as f32, ..forbidden }),
+            (&barrier.repellers, Role { vigilance: 0.02, ..forbidden }),
+            (&barrier.divides, Role { vigilance: 0.02, ..forbidden }),
             (&on_attractor, held),
         ] {
             // Each list's weight is shared among its points.
@@ -262,7 +251,7 @@ impl<'a> Learner<'a> {
 
     /// Where to start climbing: the most suspect of fresh points of several kinds, some at random, and old finds.
     fn starts(&mut self, loss: &Loss, weights: &[f32]) -> Vec<f64> {
-        let (plant, count) = (self.ground.plant, (self.effort.hard as f64 * knob("FRESH", 0.3)) as usize / 8);
+        let (plant, count) = (self.ground.plant, self.effort.hard * 3 / 80);
         let (n, width) = (plant.states(), plant.width());
         let mut resample = |points: &[f64], count: usize, length: f64| -> Vec<f64> {
             let mut drawn = Vec::new();
@@ -273,18 +262,22 @@ impl<'a> Learner<'a> {
             }
             drawn
         };
-        let (inside, mut on_faces) =
-            (resample(&self.pool.0, 24 * count, knob("JIT", 0.003)), resample(&self.pool.0, 16 * count, 0.03));
+        let (mut inside, mut on_faces) =
+            (resample(&self.pool.0, 24 * count, 0.003), resample(&self.pool.0, 16 * count, 0.03));
         let (unsorted, old) = (resample(&self.pool.0, count, 0.03), resample(&self.hard, 2 * count, 0.01));
         for point in on_faces.chunks_mut(width) {
             let face = self.random.random_range(0..2 * n);
             point[face / 2] = plant.ranges[face / 2][face % 2];
         }
+        for points in [&mut inside, &mut on_faces] {
+            self.ground.snap(points, |index| if index % 2 == 0 { 0.1 } else { 0.0 });
+        }
         let anywhere = plant.uniform_states(4 * count, &mut self.random);
         let (anywhere, near) = (self.ground.with_parameters(&anywhere, &mut self.random), self.near(4 * count));
         let suspects = [([inside, anywhere].concat(), 3 * count), (on_faces, 3 * count / 2), (near, count / 2)];
         let suspects = suspects.map(|(points, count)| self.hardest(&points, count, loss, weights));
-        [suspects.concat(), unsorted, old].concat()
+        let leads = std::mem::take(&mut self.leads);
+        [suspects.concat(), unsorted, old, self.hardest(&leads, 2 * count, loss, weights)].concat()
     }
 
     /// The `count` of `points` with the largest violation.

@@ -10,10 +10,3 @@ pub mod kernel;
 pub mod learner;
 pub mod objective;
 pub mod shape;
-
-#[doc(hidden)]
-pub fn knob(name: &str, default: f64) -> f64 {
-    static K: std::sync::OnceLock<Vec<(String, f64)>> = std::sync::OnceLock::new();
-    let all = K.get_or_init(|| std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect());
-    all.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
-}

@@ -97,3 +97,51 @@ impl<'a> Objective<'a> {
 pub fn values(tensor: Tensor<1>) -> Vec<f32> {
     tensor.try_into_vec_as().expect("the back end can read its own tensor")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::batch::{Loss, Role};
+    use super::super::candidate::Candidate;
+    use super::*;
+    use rand::{RngExt, SeedableRng};
+
+    #[test]
+    fn tensors_and_the_fused_kernel_give_the_slope_of_the_same_loss() {
+        let (mut random, device) = (rand_pcg::Pcg64Mcg::seed_from_u64(0), burn::tensor::Device::flex().autodiff());
+        let mut batch = Batch::new(3);
+        for k in 0..70 {
+            let sample: Vec<f32> = (0..6).map(|_| random.random_range(-1.0..1.0)).collect();
+            let (intrusion, bias) = [(0.0, 0.0), (0.01, 0.0), (-0.01, 0.0), (0.0, Role::FORBIDDEN)][k % 4];
+            batch.push(
+                sample,
+                Role { gain: 1.0, softness: 0.7, bias, vigilance: 0.01, share: 0.01, target: 0.5, intrusion },
+            );
+        }
+        for (change, hidden, inner) in [(Change::Rate, vec![5], None), (Change::Step, vec![4, 5], Some(0.1))] {
+            let shape = Shape { inputs: 3, hidden, outputs: 2 };
+            let candidate = Candidate { shape: shape.clone(), anchored: inner.is_none(), device: device.clone() };
+            let (margins, parameters) = ([0.1, 0.8], candidate.random(&mut random));
+            let loss = Loss {
+                fit: 1.0,
+                reward: 1.0,
+                blur: 0.3,
+                penalty: 1.0,
+                onset: 0.3,
+                margins,
+                prop: 0.3,
+                flatten: 0.1,
+                inner,
+            };
+            let objectives = [None, Some(&device)].map(|device| Objective::new(&shape, &batch, change, device));
+            let [(value, gradient), by_tensors] =
+                [0, 1].map(|i| candidate.evaluate(&parameters, &objectives[i], &loss, 0.01));
+            assert!((value - by_tensors.0).abs() < 1e-4 * value.abs(), "{value} against {}", by_tensors.0);
+            assert!((&gradient - by_tensors.1).norm() < 1e-3 * gradient.norm());
+
+            let step = gradient.normalize() * 1e-3;
+            let [up, down] = [&parameters + &step, &parameters - &step]
+                .map(|at| candidate.evaluate(&at, &objectives[0], &loss, 0.01).0);
+            assert!((0.5 * (up - down) / gradient.dot(&step) - 1.0).abs() < 0.02, "{change:?}");
+        }
+    }
+}

@@ -3,6 +3,7 @@
 
 mod attractor;
 mod barrier;
+mod creases;
 mod equilibrium;
 mod plant;
 mod program;
@@ -10,6 +11,7 @@ mod survey;
 mod trajectory;
 
 pub use barrier::Barrier;
+pub use creases::Creases;
 pub use equilibrium::{Equilibrium, NoEquilibrium};
 pub use plant::{Motions, Plant};
 pub use program::{BLOCK, Program, Row};

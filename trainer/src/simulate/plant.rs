@@ -1,5 +1,6 @@
 //! The closed loop in floating point: its velocity, or its step from one tick to the next.
 
+use super::creases::Creases;
 use super::program::{BLOCK, Program, Row};
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
@@ -20,6 +21,8 @@ pub struct Plant {
     pub parameters: Vec<[f64; 2]>,
     /// The sampling period.
     pub period: Option<f64>,
+    /// Where the motion has corners.
+    pub creases: Creases,
     fastest_rate: f64,
     /// The states that have a rate, and those that have an update.
     moving: Vec<usize>,
@@ -55,6 +58,7 @@ impl Plant {
             ranges: system.state_ranges(),
             parameters: system.parameter_ranges(),
             period: system.period(),
+            creases: Creases::new(system),
             fastest_rate: system.period().map_or(0.0, |_| fastest_rate(system)),
             rates: Program::new(system, &system.graph, &rates.collect::<Vec<_>>()),
             tick: Program::new(system, &system.graph, &tick.collect::<Vec<_>>()),

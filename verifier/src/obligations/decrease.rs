@@ -116,7 +116,7 @@ impl Problem {
         };
         let inner = 0.5 / reach(1.0);
         let budget = Budget { boxes: search.budget.boxes.min(SHORT_PROOF), progress: None, ..search.budget };
-        let mut attempt = Search { budget, retreat: None, boxes: 0, setbacks: Vec::new(), ..*search };
+        let mut attempt = Search::new(search.simd, budget, None, search.levels);
         let proved =
             reach(inner) < 1.0 - SLACK && contracts(&mut attempt, &self.certificate.system, &set, rate, inner).is_ok();
         search.boxes += attempt.boxes;

@@ -1,0 +1,80 @@
+//! The surfaces on which `min`, `max` and `abs` switch. dV/dt has ridges along them, which uniform
+//! samples and round steps both miss.
+
+use super::program::{BLOCK, Program};
+use fearless_simd::{Level, dispatch};
+use nalgebra::DMatrix;
+use roacert_verifier::graph::{Binary, Node, Unary};
+use roacert_verifier::system::System;
+
+/// Only this many are followed, since each costs an evaluation at every point.
+const MOST_CREASES: usize = 32;
+
+/// A system's creases.
+#[derive(Clone, Debug)]
+pub struct Creases {
+    count: usize,
+    width: usize,
+    /// For each crease a function that is zero on it; then their slopes, state by state.
+    program: Program,
+}
+
+impl Creases {
+    /// Those that the state at a tick decides.
+    pub fn new(system: &System) -> Self {
+        let mut graph = system.graph.clone();
+        let holds = system.sampling.iter().flat_map(|sampling| sampling.holds.iter().copied());
+        let used = graph.needed(&system.motions().into_iter().chain(holds).collect::<Vec<_>>());
+        let lead = |id| match graph.node(id) {
+            Node::Binary(Binary::Min | Binary::Max, a, b) => Some(graph.binary(Binary::Sub, a, b)),
+            Node::Unary(Unary::Abs, a) => Some(a),
+            _ => None,
+        };
+        let mut leads: Vec<_> = used.into_iter().filter_map(lead).collect();
+        leads.retain(|&lead| graph.needed(&[lead]).into_iter().all(|id| !matches!(graph.node(id), Node::Held(_))));
+        leads.truncate(MOST_CREASES);
+        let (one, n) = (graph.integer(1), system.states.len());
+        let slopes =
+            (0..n).flat_map(|i| graph.derivatives(&leads, |leaf| (leaf == Node::State(i as u8)).then_some(one)));
+        let outputs: Vec<_> = leads.iter().copied().chain(slopes).collect();
+        Self { count: leads.len(), width: n + system.ranged.len(), program: Program::new(system, &graph, &outputs) }
+    }
+
+    /// Whether the motion is smooth.
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// Moves each point onto its nearest crease, by one step of Newton's method, if that is within
+    /// `reach(index)`. The columns of `axes` are unit steps at right angles.
+    pub fn snap(&self, points: &mut [f64], axes: &DMatrix<f64>, mut reach: impl FnMut(usize) -> f64) {
+        if self.is_empty() {
+            return;
+        }
+        let (n, metric) = (axes.nrows(), axes * axes.transpose());
+        let (mut program, mut inputs) = (self.program.clone(), vec![[0.0; BLOCK]; self.width]);
+        for (block, points) in points.chunks_mut(BLOCK * self.width).enumerate() {
+            for (k, &value) in points.iter().enumerate() {
+                inputs[k % self.width][k / self.width] = value;
+            }
+            dispatch!(Level::new(), simd => program.run(simd, &inputs));
+            let outputs: Vec<_> = program.outputs().collect();
+            for (lane, point) in points.chunks_mut(self.width).enumerate() {
+                let slope = |crease: usize, i: usize| outputs[(1 + i) * self.count + crease][lane];
+                let normal = |crease, i| (0..n).map(|j| metric[(i, j)] * slope(crease, j)).sum::<f64>();
+                let mut nearest = (reach(block * BLOCK + lane).powi(2), None);
+                let tried = if nearest.0 > 0.0 { self.count } else { 0 };
+                for (crease, lead) in outputs[..tried].iter().map(|row| row[lane]).enumerate() {
+                    let step = lead / (0..n).map(|i| slope(crease, i) * normal(crease, i)).sum::<f64>();
+                    // A NaN, or a function without a slope, fails this.
+                    if step * lead < nearest.0 {
+                        nearest = (step * lead, Some((crease, step)));
+                    }
+                }
+                if let Some((crease, step)) = nearest.1 {
+                    point[..n].iter_mut().enumerate().for_each(|(i, x)| *x -= step * normal(crease, i));
+                }
+            }
+        }
+    }
+}
