@@ -18,6 +18,8 @@ const SMALLEST_SIDE: f64 = 1.0 / (1 << 26) as f64;
 const MOST_ASPECT: f64 = 256.0;
 /// Batches of boxes that a worker examines in a round, at most.
 const LONGEST_ROUND: usize = 256;
+/// In a long search. Boxes differ in cost, so with one worker each, threads would wait for each other.
+const WORKERS_FOR_A_THREAD: usize = 12;
 /// Boxes kept in each generation when the size of a search is estimated.
 const SAMPLE: usize = 2048;
 /// The boxes that an estimate reports.
@@ -95,7 +97,7 @@ impl<'a, S: Simd> Search<'a, S> {
         loop {
             match &mut workers[..] {
                 [only] => only.run(round),
-                all => all.par_iter_mut().for_each(|worker| worker.run(round)),
+                all => all.par_iter_mut().with_max_len(1).for_each(|worker| worker.run(round)),
             }
             let scout = |search: &Self, workers: &[Worker<S>]| {
                 search.worker(statement, examiner(), workers.iter().flat_map(|w| &w.stack).copied().collect())
@@ -115,7 +117,8 @@ impl<'a, S: Simd> Search<'a, S> {
                 let (obligation, reason) = (statement.obligation, "the budget ran out");
                 return Err(Outcome::Undecided(Failure { obligation, reason, point: None }));
             }
-            while workers.len() < rayon::current_num_threads() {
+            let for_each_thread = if round == LONGEST_ROUND { WORKERS_FOR_A_THREAD } else { 1 };
+            while workers.len() < for_each_thread * rayon::current_num_threads() {
                 workers.push(self.worker(statement, examiner(), Vec::new()));
             }
             share_work(&mut workers);

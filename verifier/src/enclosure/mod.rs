@@ -5,6 +5,7 @@
 //! times the magnitudes that went into it, plus [`TINY`].
 
 pub mod chart;
+mod combination;
 pub mod elementary;
 pub mod flow;
 pub mod interval;

@@ -199,44 +199,6 @@ impl<S: Simd> Model<S> {
         self.finish(a.remainder.mul_add(wa, b.remainder * wb), a.size().mul_add(wa, b.size() * wb));
     }
 
-    /// Becomes `constant + sum of weights[j] * inputs[j]`.
-    #[simd]
-    pub fn set_combination(&mut self, simd: S, constant: f64, weights: &[f64], inputs: &[Self]) {
-        let mut done = 0;
-        while done < self.terms.len() {
-            done += match self.terms.len() - done {
-                1 => self.combine_block::<1>(done, weights, inputs),
-                2 => self.combine_block::<2>(done, weights, inputs),
-                3 => self.combine_block::<3>(done, weights, inputs),
-                6 => self.combine_block::<6>(done, weights, inputs),
-                4 | 8 => self.combine_block::<4>(done, weights, inputs),
-                _ => self.combine_block::<5>(done, weights, inputs),
-            };
-        }
-        let (mut error, mut size) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, constant.abs()));
-        for (weight, input) in weights.iter().zip(inputs) {
-            error = input.remainder.mul_add(weight.abs(), error);
-            size = input.size().mul_add(weight.abs(), size);
-        }
-        self.terms[0] += constant;
-        self.measure();
-        self.finish(error, size);
-    }
-
-    /// `N` terms of a combination at once, so that their sums stay in registers.
-    #[inline(always)]
-    fn combine_block<const N: usize>(&mut self, first: usize, weights: &[f64], inputs: &[Self]) -> usize {
-        let mut sums = [Lanes::splat(self.token(), 0.0); N];
-        for (&weight, input) in weights.iter().zip(inputs) {
-            let terms = &input.terms[first..first + N];
-            for k in 0..N {
-                sums[k] = terms[k].mul_add(weight, sums[k]);
-            }
-        }
-        self.terms[first..first + N].copy_from_slice(&sums);
-        N
-    }
-
     /// Becomes `a * b`.
     ///
     /// Each Q is its bias plus a part within its swing. The biases join the constants, so that

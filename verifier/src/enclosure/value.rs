@@ -47,6 +47,8 @@ pub struct Value<S: Simd> {
     /// R, acting on the states.
     factor: Vec<Vec<f64>>,
     quadratic: Forms<S>,
+    /// How the outputs move, then the quadratic term's rows.
+    moved: Vec<Model<S>>,
     scratch: [Model<S>; 4],
     /// V over the boxes last given to [`Value::enclose`].
     pub value: Model<S>,
@@ -95,6 +97,7 @@ impl<S: Simd> Value<S> {
             output: Dense { biases, weights: widened(&network.output_weights) },
             outputs: vec![zero.clone(); network.offsets.len()],
             quadratic: Forms::new(simd, d, factor.iter().map(|row| Form::dot(0.0, row, &offsets)).collect()),
+            moved: vec![zero.clone(); network.offsets.len() + factor.len()],
             factor,
             scratch: std::array::from_fn(|_| zero.clone()),
             value: zero.clone(),
@@ -114,11 +117,12 @@ impl<S: Simd> Value<S> {
         self.blame.fill(Lanes::splat(simd, 0.0));
         let mut inputs: &[Model<S>] = &[];
         for (depth, layer) in self.layers.iter_mut().enumerate() {
+            if depth > 0 {
+                Model::set_combinations(simd, &mut layer.sums, |j| layer.dense.biases[j], &layer.dense.weights, inputs);
+            }
             for (j, sum) in layer.sums.iter_mut().enumerate() {
                 if depth == 0 {
                     self.first_sums[j].over(sum, sides);
-                } else {
-                    sum.set_combination(simd, layer.dense.biases[j], &layer.dense.weights[j], inputs);
                 }
                 let (tanh, slope, steepest) = neuron(sum.range());
                 layer.values[j].set_function(sum, &tanh);
@@ -129,9 +133,7 @@ impl<S: Simd> Value<S> {
             }
             inputs = &layer.values;
         }
-        for (k, output) in self.outputs.iter_mut().enumerate() {
-            output.set_combination(simd, self.output.biases[k], &self.output.weights[k], inputs);
-        }
+        Model::set_combinations(simd, &mut self.outputs, |k| self.output.biases[k], &self.output.weights, inputs);
         self.value.set_combination(simd, 0.0, &[], &[]);
         let (signed, squared) = self.outputs.split_at(usize::from(self.head == Head::Linear));
         for y in signed {
@@ -174,9 +176,11 @@ impl<S: Simd> Value<S> {
         let mut inputs = motion;
         self.inherited = zero;
         for (depth, layer) in self.layers.iter_mut().enumerate() {
+            // Each place holds how the neuron's sum moves, until its own change replaces that.
+            Model::set_combinations(simd, &mut layer.changes, |_| 0.0, &layer.dense.weights, inputs);
             for (j, change) in layer.changes.iter_mut().enumerate() {
                 let sum = &layer.sums[j];
-                moved.set_combination(simd, 0.0, &layer.dense.weights[j], inputs);
+                std::mem::swap(moved, change);
                 if kind == Change::Rate {
                     slope.set_function(sum, &layer.slopes[j].0);
                     change.set_product(slope, moved);
@@ -203,10 +207,10 @@ impl<S: Simd> Value<S> {
         }
 
         self.change.set_combination(simd, 0.0, &[], &[]);
-        let outputs = self.output.weights.iter().zip(&self.outputs).map(|(row, y)| (row, inputs, y));
-        let quadratic = self.factor.iter().zip(&self.quadratic.models).map(|(row, y)| (row, motion, y));
-        for (k, (row, inputs, y)) in outputs.chain(quadratic).enumerate() {
-            moved.set_combination(simd, 0.0, row, inputs);
+        let (of_outputs, of_quadratic) = self.moved.split_at_mut(self.outputs.len());
+        Model::set_combinations(simd, of_outputs, |_| 0.0, &self.output.weights, inputs);
+        Model::set_combinations(simd, of_quadratic, |_| 0.0, &self.factor, motion);
+        for (k, (moved, y)) in self.moved.iter().zip(self.outputs.iter().chain(&self.quadratic.models)).enumerate() {
             if k == 0 && self.head == Head::Linear {
                 self.change.add(moved, 1.0);
                 continue;
