@@ -57,6 +57,16 @@ fn van_der_pol_reaches_99_percent_and_repeats_its_bytes() {
 }
 
 #[test]
+fn saturation_constraints_ranged_parameters_and_sampling_keep_their_coverage() {
+    let floors =
+        [("pendulum", 0.96), ("van-der-pol-obstacle", 0.95), ("pendulum-uncertain", 0.9), ("pendulum-digital", 0.85)];
+    for (name, floor) in floors {
+        let summary = certified(&holding(&shipped(name)), &[]);
+        assert!(summary["coverage"].as_f64().unwrap() > floor, "{name}: {summary}");
+    }
+}
+
+#[test]
 fn the_summary_names_what_limits_the_set() {
     let limit = |rest| certified(&holding(&scalar(rest)), &["--method", "quadratic"])["limited_by"].clone();
     assert_eq!(limit("dynamics.x = '-x + x^3'"), "decrease");

@@ -84,7 +84,12 @@ impl<'a> Ground<'a> {
             let [distance, speed] = [&sample[..n], &sample[n..]].map(|part| part.iter().map(|x| x * x).sum::<f64>());
             let softness = (1.0 + 0.1 * gain * (speed / (distance + 1e-12)).sqrt()).sqrt().recip() as f32;
             let role = Role { gain: gain as f32, softness, bias, ..Role::default() };
-            batch.push(sample.iter().map(|&x| x as f32), cast(index, role));
+            if (distance + speed) < f32::MAX.into() {
+                batch.push(sample.iter().map(|&x| x as f32), cast(index, role));
+            } else {
+                // One NaN or overflow would end all learning.
+                batch.push(vec![0.0; 2 * n], Role { softness: 1.0, bias: Role::EXEMPT, ..Role::default() });
+            }
         }
         batch
     }

@@ -66,8 +66,8 @@ impl Creases {
                 let tried = if nearest.0 > 0.0 { self.count } else { 0 };
                 for (crease, lead) in outputs[..tried].iter().map(|row| row[lane]).enumerate() {
                     let step = lead / (0..n).map(|i| slope(crease, i) * normal(crease, i)).sum::<f64>();
-                    // A NaN, or a function without a slope, fails this.
-                    if step * lead < nearest.0 {
+                    // Where a clamp's other side is active, this one has no slope.
+                    if step.is_finite() && step * lead < nearest.0 {
                         nearest = (step * lead, Some((crease, step)));
                     }
                 }
