@@ -303,7 +303,7 @@ impl Prover<'_> {
         };
         let worth = match certificate.claim {
             Claim::Basin { .. } => volume,
-            Claim::Trap { c_min, .. } => volume / (1.0 + 2.0 * self.inner_reach(&certificate.network, c_min)),
+            Claim::Trap { c_min, .. } => volume / (1.0 + 3.0 * self.inner_reach(&certificate.network, c_min)),
         };
         Offer { volume, worth, ..offer }
     }
@@ -313,11 +313,11 @@ impl Prover<'_> {
         let (mut random, halves) = (Pcg64Mcg::seed_from_u64(0), DVector::from(self.plant.half_ranges()));
         let reach = |(index, centre): (usize, &Vec<f64>)| {
             let around = Ellipsoid { centre: centre.clone().into(), axes: DMatrix::from_diagonal(&halves) };
-            let state = around.state_at(0.5 * 0.995f64.powi(index as i32), &mut random);
+            let state = around.state_at(0.5 * 0.999f64.powi(index as i32), &mut random);
             (value(network, state.as_slice()) <= c_min)
                 .then(|| self.plant.distance_to(state.as_slice(), &self.survey.attractor))
         };
-        self.survey.attractor.iter().cycle().take(1000).enumerate().filter_map(reach).fold(0.0, f64::max)
+        self.survey.attractor.iter().cycle().take(5000).enumerate().filter_map(reach).fold(0.0, f64::max)
     }
 }
 

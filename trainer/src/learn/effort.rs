@@ -31,7 +31,7 @@ impl Effort {
     pub fn new(plant: &Plant, trap: bool) -> Self {
         let n = plant.states();
         let (hidden, outputs, survey, batch, rounds, boxes): (&[&[usize]], _, _, _, _, _) = match n {
-            ..=2 if trap => (&[&[14, 14]], 2, 40_000, 4_000, 40, 5e5),
+            ..=2 if trap => (&[&[14, 14]], 2, 40_000, 5_000, 50, 5e5),
             ..=2 => (&[&[16], &[14, 14]], 4, 30_000, 2_500, 30, 3e4),
             3 if trap => (&[&[20, 20]], 4, 80_000, 10_000, 50, 5e7),
             3 => (&[&[24]], 5, 60_000, 6_000, 40, 1.5e6),
@@ -44,7 +44,13 @@ impl Effort {
         let spread = 1 + plant.parameters.len().min(2);
         Self {
             shapes: hidden.iter().map(|hidden| Shape { inputs: n, hidden: hidden.to_vec(), outputs }).collect(),
-            rivals: if n <= 2 { 2 } else { 1 },
+            rivals: if n > 2 {
+                1
+            } else if trap {
+                4
+            } else {
+                2
+            },
             survey,
             batch: batch * spread,
             hard: batch * spread / 2,
