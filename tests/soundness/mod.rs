@@ -5,6 +5,7 @@ mod cores;
 mod digital;
 mod escape;
 mod forgeries;
+mod margins;
 mod pinpricks;
 mod random_systems;
 mod systems;

@@ -134,3 +134,21 @@ fn models_hold_their_functions() {
 fn models_of_huge_tiny_or_non_finite_numbers_hold_them_or_are_unbounded() {
     check_programs(0.3).checked_at_least(0.4);
 }
+
+#[test]
+fn a_product_of_squares_and_an_underflow_are_held() {
+    let _ = on_each_level!(simd => {
+        let [mut u, mut line, mut square, mut result] = [(); 4].map(|()| Model::new(simd, 1));
+        u.terms[1] += 1.0;
+        line.add(&u, 1.0);
+        square.set_product(&line, &line);
+        result.set_product(&square, &square);
+        let polynomial = result.terms[0][0] + 0.75 * result.terms[1][0] + 0.5625 * result.terms[2][0];
+        assert!((polynomial - 0.5625 * 0.5625).abs() <= result.remainder[0]);
+
+        let mut tiny = Model::new(simd, 1);
+        tiny.terms[0] += 1e-200;
+        result.set_scaled(&tiny, roacert_verifier::enclosure::interval::Ball::exact(1e-200));
+        assert!(result.range().high[0] > 0.0);
+    });
+}

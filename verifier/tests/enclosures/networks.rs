@@ -145,3 +145,18 @@ fn the_error_bound_allows_for_flushed_subnormals_and_refuses_an_overflow() {
     // V is at most 1, but the scaled state overflows.
     assert_eq!(error_bound(&one_state(1e30, 1e-39), &[[0.0, 1e9]], 1.001), None);
 }
+
+#[test]
+fn the_error_bound_holds_the_square_of_an_output_s_error() {
+    // The neurons cancel, so V is zero, but each may be off by the error of tanh.
+    let network = Network {
+        centre: vec![0.0],
+        scale: vec![1.0],
+        layers: vec![vec![vec![0.0, 1.0]; 2]],
+        head: Head::Squares,
+        offsets: vec![0.0],
+        output_weights: vec![vec![1e6, -1e6]],
+        factor: Vec::new(),
+    };
+    assert!(error_bound(&network, &[[-1.0, 1.0]], 0.0).unwrap() >= (2e6 * roacert_runtime::TANH_ERROR).powi(2));
+}
