@@ -1,4 +1,4 @@
-//! The surfaces on which `min`, `max` and `abs` switch. dV/dt has ridges along them, which uniform
+//! The surfaces on which `min`, `max`, `abs`, `tanh` and `atan` switch. dV/dt has ridges along them, which uniform
 //! samples and round steps both miss.
 
 use super::program::{BLOCK, Program};
@@ -25,12 +25,17 @@ impl Creases {
         let mut graph = system.graph.clone();
         let holds = system.sampling.iter().flat_map(|sampling| sampling.holds.iter().copied());
         let used = graph.needed(&system.motions().into_iter().chain(holds).collect::<Vec<_>>());
-        let lead = |id| match graph.node(id) {
-            Node::Binary(Binary::Min | Binary::Max, a, b) => Some(graph.binary(Binary::Sub, a, b)),
-            Node::Unary(Unary::Abs, a) => Some(a),
-            _ => None,
+        let shoulder = graph.push(Node::Decimal { digits: 15, exponent: -1 });
+        let leads_of = |id| match graph.node(id) {
+            Node::Binary(Binary::Min | Binary::Max, a, b) => vec![graph.binary(Binary::Sub, a, b)],
+            Node::Unary(Unary::Abs, a) => vec![a],
+            // A smoothed switch bends at its two shoulders.
+            Node::Unary(Unary::Tanh | Unary::Atan, a) => {
+                [Binary::Add, Binary::Sub].map(|op| graph.binary(op, a, shoulder)).into()
+            }
+            _ => Vec::new(),
         };
-        let mut leads: Vec<_> = used.into_iter().filter_map(lead).collect();
+        let mut leads: Vec<_> = used.into_iter().flat_map(leads_of).collect();
         leads.retain(|&lead| graph.needed(&[lead]).into_iter().all(|id| !matches!(graph.node(id), Node::Held(_))));
         leads.truncate(MOST_CREASES);
         let (one, n) = (graph.integer(1), system.states.len());
