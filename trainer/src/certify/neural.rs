@@ -64,14 +64,17 @@ pub fn search(
         }
         let candidate = Candidate { shape, anchored: !options.trap, device: device.clone() };
         let seeds: Vec<u64> = (0..effort.rivals).map(|_| random.random()).collect();
-        let attempt = |seed| {
+        let attempt = |(rival, seed)| {
             let (mut prover, random) = (prover.clone(), Pcg64Mcg::seed_from_u64(seed));
             let mut learner =
                 Learner::new(&ground, effort, candidate.clone(), options.device, parameters.clone(), random);
-            learn(&mut prover, &mut learner, effort, parameters.is_some());
+            // Rounds can't remove the spurious minima that a gentle fit may leave beyond the plane. A firm
+            // fit can flatten V inside a fast cycle, so a planar trap's rivals try both.
+            let firm = plant.states() > 2 || options.trap && rival % 2 == 0;
+            learn(&mut prover, &mut learner, effort, parameters.is_none().then_some(firm));
             prover
         };
-        let rivals: Vec<_> = seeds.into_par_iter().map(attempt).collect();
+        let rivals: Vec<_> = seeds.into_par_iter().enumerate().map(attempt).collect();
         let hurried = rivals.iter().any(|rival| rival.hurried);
         let winner = rivals.into_iter().max_by(|a, b| a.worth().total_cmp(&b.worth()));
         let is_worth_it = |winner: &Prover| winner.coverage(winner.worth()) > covered + WORTH_THE_SIZE;
@@ -89,16 +92,15 @@ fn within_time(prover: &Prover, shape: &Shape, effort: &Effort) -> Shape {
     Shape { hidden: shape.hidden.iter().map(|width| if narrower { width / 2 } else { *width }).collect(), ..*shape }
 }
 
-/// Learns one network, and proves what is worth proving. A `warm` learner starts from an earlier network.
-fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, warm: bool) {
+/// Learns one network, and proves what is worth proving. `firm_fit` is none for a learner that starts
+/// from an earlier network.
+fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, firm_fit: Option<bool>) {
     let (monitor, weights) = (prover.monitor, learner.weights());
     let stop = || monitor.is_stopped() || monitor.time_used() > MOST_LEARNING;
-    let first = if warm { WARM_START } else { 0.0 };
-    if warm {
-        learner.examine(first);
-    } else {
-        let fit_until = monitor.time_used() + 0.1;
-        learner.fit(|| stop() || monitor.time_used() > fit_until);
+    let (first, fit_until) = (firm_fit.map_or(WARM_START, |_| 0.0), monitor.time_used() + 0.1);
+    match firm_fit {
+        Some(firm) => learner.fit(firm, || stop() || monitor.time_used() > fit_until),
+        None => _ = learner.examine(first),
     }
 
     let (mut waiting, mut sound, mut setbacks) = (Waiting::default(), (0.0, learner.optimiser.clone()), 0);

@@ -98,10 +98,9 @@ impl<'a> Learner<'a> {
     }
 
     /// Fits V to what simulation says of the cost to settle, so that the rounds start from its shape.
-    pub fn fit(&mut self, stop: impl Fn() -> bool) {
-        // Rounds can't remove a spurious minimum, and a short fit leaves none only in a planar basin.
-        let (length, penalty) =
-            if self.candidate.anchored && self.ground.plant.states() <= 2 { (3, 0.01) } else { (10, 0.03) };
+    /// A `firm` fit is longer, and cares more that V falls.
+    pub fn fit(&mut self, firm: bool, stop: impl Fn() -> bool) {
+        let (length, penalty) = if firm { (10, 0.03) } else { (3, 0.01) };
         let loss = Loss { fit: 1.0, reward: 0.0, penalty, ..self.loss(0.0) };
         let chance = self.effort.batch as f32 / self.pool.1.len() as f32;
         let mut batch = self.draw(&vec![chance; self.pool.1.len()]);
