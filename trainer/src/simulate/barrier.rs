@@ -1,7 +1,7 @@
 //! Finds states that keep the ranges and yet can't be in a trap, since they never settle. Uniform samples miss them.
 
 use super::attractor::SPACING;
-use super::{End, Goal, Plant, Survey};
+use super::{End, Fate, Goal, Plant, Survey};
 use rand::RngExt;
 
 /// Starts of Newton's method.
@@ -42,17 +42,14 @@ impl Barrier {
 
 /// Bisects between pairs of `states` that settle on different parts of the goal.
 fn divides(plant: &Plant, parameters: &[f64], goal: &Goal, states: &[&[f64]]) -> Vec<f64> {
-    let parts = parts(plant, goal);
+    let parts = parts(plant, parameters, goal);
     if parts.iter().all(|&part| part == parts[0]) {
         return Vec::new();
     }
     let destinations = |states: &[f64]| -> Vec<Option<usize>> {
-        let nearest = |state: &[f64]| {
-            let gaps = goal.centres.iter().map(|centre| plant.distance(state, centre)).zip(&parts);
-            gaps.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, &part)| part)
-        };
         let fates = plant.follow(&plant.points(states, parameters), goal);
-        fates.iter().map(|fate| nearest(&fate.state).filter(|_| fate.end == End::Arrived)).collect()
+        let part = |fate: &Fate| nearest(plant, &goal.centres, &fate.state).map(|centre| parts[centre]);
+        fates.iter().map(|fate| part(fate).filter(|_| fate.end == End::Arrived)).collect()
     };
     let ends = destinations(&states.concat());
     let split = states.chunks_exact(2).zip(ends.chunks_exact(2)).filter(|(_, ends)| ends[0] != ends[1]);
@@ -68,14 +65,26 @@ fn divides(plant: &Plant, parameters: &[f64], goal: &Goal, states: &[&[f64]]) ->
     middles
 }
 
-/// A number for each of the goal's centres, which those that are linked by short gaps share.
-fn parts(plant: &Plant, Goal { centres, radius, .. }: &Goal) -> Vec<usize> {
+/// The index of the centre nearest to `state`.
+fn nearest(plant: &Plant, centres: &[Vec<f64>], state: &[f64]) -> Option<usize> {
+    let gaps = centres.iter().map(|centre| plant.distance(state, centre)).enumerate();
+    gaps.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
+}
+
+/// A number for each of the goal's centres, shared by those that short gaps or trajectories link. Gaps alone
+/// would split a cycle where it runs fast.
+fn parts(plant: &Plant, parameters: &[f64], Goal { centres, radius, horizon }: &Goal) -> Vec<usize> {
+    let pairs = (0..centres.len()).flat_map(|i| (0..i).map(move |j| (i, j)));
+    let mut links: Vec<_> = pairs.filter(|&(i, j)| plant.distance(&centres[i], &centres[j]) < 4.0 * radius).collect();
+    for share in [0.01, 0.037, 0.13] {
+        let onward = Goal { centres: Vec::new(), radius: 0.0, horizon: share * horizon };
+        let fates = plant.follow(&plant.points(&centres.concat(), parameters), &onward);
+        links.extend(fates.iter().enumerate().filter_map(|(i, fate)| Some((i, nearest(plant, centres, &fate.state)?))));
+    }
     let mut parts: Vec<_> = (0..centres.len()).collect();
-    for (i, centre) in centres.iter().enumerate() {
-        for j in (0..i).filter(|&j| plant.distance(centre, &centres[j]) < 4.0 * radius) {
-            let (from, to) = (parts[i], parts[j]);
-            parts.iter_mut().filter(|part| **part == from).for_each(|part| *part = to);
-        }
+    for (i, j) in links {
+        let (from, to) = (parts[i], parts[j]);
+        parts.iter_mut().filter(|part| **part == from).for_each(|part| *part = to);
     }
     parts
 }
