@@ -96,7 +96,7 @@ fn nothing_escapes_from_learned_certificates() {
 }
 
 #[test]
-#[ignore = "takes about five minutes"]
+#[ignore = "takes about eight minutes"]
 fn nothing_escapes_from_the_certificates_of_many_systems() {
     let (mut proved, mut learned) = (0, 0);
     for seed in 0..240 {
