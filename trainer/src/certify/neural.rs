@@ -68,8 +68,8 @@ pub fn search(
             let (mut prover, random) = (prover.clone(), Pcg64Mcg::seed_from_u64(seed));
             let mut learner =
                 Learner::new(&ground, effort, candidate.clone(), options.device, parameters.clone(), random);
-            // Rounds can't remove the spurious minima that a gentle fit may leave beyond the plane. A firm
-            // fit can flatten V inside a fast cycle, so a planar trap's rivals try both.
+            // Rounds can't remove the spurious minima that a gentle fit may leave beyond the plane.
+            // A planar trap has several rivals, so they try both fits.
             let firm = plant.states() > 2 || options.trap && rival % 2 == 0;
             learn(&mut prover, &mut learner, effort, parameters.is_none().then_some(firm));
             prover
