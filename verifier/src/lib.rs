@@ -13,17 +13,16 @@
 
 pub mod certificate;
 pub mod enclosure;
-pub mod graph;
 pub mod judge;
 pub mod network;
 mod obligations;
 pub mod region;
 mod report;
 mod search;
-pub mod system;
 
 pub use obligations::error_bound;
 pub use report::{Budget, Estimate, Failure, Obligation, Outcome, Point, Progress, Report};
+pub use roacert_model::{graph, system};
 pub use search::Retreat;
 
 use certificate::{Certificate, Claim, Core};

@@ -3,8 +3,8 @@
 use super::numbers::trimmed;
 use super::source::HEAD_BYTES;
 use super::{dialect, quoted};
-use crate::names::{composed, folded};
 use csv::ByteRecord;
+use roacert_model::names::{composed, folded};
 use roacert_verifier::system::State;
 use std::cmp::Reverse;
 

@@ -14,9 +14,9 @@ pub use compare::differences;
 pub use error::SystemFileError;
 pub use print::{expression_text, expression_text_by_signals};
 
+use crate::system::System;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use error::Fault;
-use roacert_verifier::system::System;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -27,7 +27,7 @@ pub const MAX_FILE_BYTES: usize = 1 << 20;
 /// A system file, read and checked.
 ///
 /// ```
-/// let file = roacert::SystemFile::parse(
+/// let file = roacert_model::SystemFile::parse(
 ///     r#"
 ///     name = "decay"
 ///     states = [{ name = "x", range = [-1, "pi/3"] }]
@@ -35,7 +35,7 @@ pub const MAX_FILE_BYTES: usize = 1 << 20;
 ///     "#,
 /// )?;
 /// assert_eq!(file.system.states[0].name, "x");
-/// # Ok::<(), roacert::SystemFileError>(())
+/// # Ok::<(), roacert_model::SystemFileError>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct SystemFile {

@@ -4,10 +4,10 @@ use super::document::{Document, Name};
 use super::error::{Fault, Span, refuse};
 use super::exact::Rationals;
 use super::expression::{Expression, Step, is_function};
+use crate::graph::{Binary, Graph, Id, Node, Unary};
+use crate::limits::MAX_NODES;
 use crate::names::suggestion;
 use num_traits::{Signed, ToPrimitive};
-use roacert_runtime::format::MAX_NODES;
-use roacert_verifier::graph::{Binary, Graph, Id, Node, Unary};
 use std::collections::BTreeMap;
 
 /// Most parameters and signals together. It bounds the recursion through their definitions.

@@ -6,12 +6,12 @@ use unicode_normalization::UnicodeNormalization;
 const LONGEST_COMPARED: usize = 100;
 
 /// One spelling for an accented letter, whether it was typed whole or as a letter and an accent.
-pub(crate) fn composed(name: &str) -> String {
+pub fn composed(name: &str) -> String {
     name.nfc().collect()
 }
 
 /// `name` without differences of case or typeface, so that a micro sign equals a mu.
-pub(crate) fn folded(name: &str) -> String {
+pub fn folded(name: &str) -> String {
     name.nfkc().flat_map(char::to_lowercase).collect()
 }
 

@@ -5,10 +5,10 @@ use super::document::{Bounds, Document, Name, Variable};
 use super::error::{Fault, refuse};
 use super::expression::Expression;
 use super::scope::{Scope, View, too_many_nodes};
+use crate::graph::{Binary, Graph, Id, Node};
+use crate::limits::{MAX_HELD, MAX_NODES, MAX_RANGED, MAX_STATES};
 use crate::names::suggestion;
-use roacert_runtime::format::{MAX_HELD, MAX_NODES, MAX_RANGED, MAX_STATES};
-use roacert_verifier::graph::{Binary, Graph, Id, Node};
-use roacert_verifier::system::{Constraint, Motion, Named, Ranged, Sampling, State, System};
+use crate::system::{Constraint, Motion, Named, Ranged, Sampling, State, System};
 
 pub(super) fn lower(document: &Document) -> Result<SystemFile, Fault> {
     check_counts(document)?;

@@ -1,7 +1,7 @@
 //! Writes a node back as an expression.
 
-use roacert_verifier::graph::{Binary, Id, Node, Unary};
-use roacert_verifier::system::System;
+use crate::graph::{Binary, Id, Node, Unary};
+use crate::system::System;
 
 /// Shared nodes can make the full text exponentially long.
 const MAX_CHARACTERS: usize = 240;

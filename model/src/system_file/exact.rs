@@ -1,8 +1,8 @@
 //! Exact numbers: decimal literals, and the rational values of constant nodes.
 
+use crate::graph::{Binary, Graph, Id, Node, Unary};
 use num_rational::BigRational;
 use num_traits::{Signed, Zero};
-use roacert_verifier::graph::{Binary, Graph, Id, Node, Unary};
 
 /// Most significant digits of a literal.
 const MAX_DIGITS: usize = 100;

@@ -3,8 +3,8 @@
 use super::error::{Fault, Span, refuse};
 use super::exact::decimals;
 use super::tokens::{Token, tokens};
+use crate::graph::{Binary, Node, Unary};
 use crate::names::suggestion;
-use roacert_verifier::graph::{Binary, Node, Unary};
 
 /// Most brackets, signs and powers inside one another.
 const MAX_NESTING: usize = 100;

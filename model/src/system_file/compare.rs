@@ -2,9 +2,9 @@
 
 use super::exact::Rationals;
 use super::print::expression_text;
+use crate::graph::{Binary, Id, Node};
+use crate::system::{Constraint, Motion, System};
 use num_rational::BigRational;
-use roacert_verifier::graph::{Binary, Id, Node};
-use roacert_verifier::system::{Constraint, Motion, System};
 use std::collections::HashMap;
 
 /// How `certified` differs from `file`, one sentence for each difference; none for the same loop.
