@@ -1,0 +1,1 @@
+//! Vectors, matrices, tables and functions, through the commands.

@@ -1,0 +1,1 @@
+//! What `certify` says when it proves nothing.

@@ -1,0 +1,1 @@
+//! The simulated basin and the linearisation, against known answers.
