@@ -39,3 +39,56 @@ fn a_write_that_fails_or_is_killed_half_way_leaves_the_old_file() {
         }
     }
 }
+
+/// Runs a shell script in `folder`, with the program as `$0`.
+fn shell(folder: &Folder, script: &str) -> Run {
+    Run::of(Command::new("sh").current_dir(folder.path("")).args(["-c", script]).arg(roacert().get_program()))
+}
+
+fn folder_with_certificate() -> Folder {
+    let folder = Folder::new();
+    folder.write("a.cert", unit_ball(FOCUS, None).to_bytes());
+    folder
+}
+
+#[test]
+fn a_link_to_a_file_that_does_not_exist_yet_is_followed() {
+    let folder = Folder::new();
+    symlink("new", folder.path("link")).unwrap();
+    write_atomically(&folder.path("link"), b"new").unwrap();
+    assert_eq!(folder.read("new"), b"new");
+
+    symlink("loop", folder.path("loop")).unwrap();
+    assert!(write_atomically(&folder.path("loop"), b"").unwrap_err().to_string().contains("form a loop"));
+}
+
+#[test]
+fn a_descriptor_is_written_through_and_its_file_is_never_replaced() {
+    let folder = folder_with_certificate();
+    symlink("/dev/stdout", folder.path("link")).unwrap();
+    let export = folder.run(&["export", "a.cert", "--format", "c"]).exits(0).stdout;
+    let spellings = [("/dev/stdout", 1), ("/dev/../dev//stdout", 1), ("link", 1), ("/dev/stderr", 2), ("/dev/fd/7", 7)];
+    let linux = [("/proc/self/fd/1", 1), ("/proc/self/fd/7", 7)].into_iter().filter(|_| cfg!(target_os = "linux"));
+    for (path, n) in spellings.into_iter().chain(linux) {
+        for (redirect, kept) in [(">>", "old\n"), (">", "")] {
+            folder.write("log", "old\n");
+            let middle = format!("\"$0\" export a.cert --format c -o {path}");
+            shell(&folder, &format!("{{ echo a >&{n}; {middle} && echo z >&{n}; }} {n}{redirect} log")).exits(0);
+            assert_eq!(String::from_utf8(folder.read("log")).unwrap(), format!("{kept}a\n{export}z\n"), "{path}");
+        }
+    }
+    folder.write("log", "old\n");
+    shell(&folder, "\"$0\" export a.cert --format c -o /dev/stdin < log").exits(2).complains("can't write");
+    shell(&folder, "\"$0\" export a.cert --format c -o /dev/fd/9 9>&-").exits(2).complains("9 is not open");
+    assert_eq!(folder.read("log"), b"old\n");
+}
+
+#[test]
+fn verdicts_are_never_appended_to_their_own_log() {
+    let (folder, log) = (folder_with_certificate(), b"theta,omega\n0,0\n");
+    folder.write("log.csv", log);
+    for input in ["log.csv", "- < log.csv"] {
+        shell(&folder, &format!("\"$0\" check a.cert --states {input} >> log.csv")).exits(2).complains("an input");
+        assert_eq!(folder.read("log.csv"), log);
+    }
+}

@@ -1,6 +1,7 @@
 //! `roacert check`
 
 use super::outcome::print_if_read;
+use super::output::{self, Output};
 use super::{Outcome, Status, print};
 use rayon::prelude::*;
 use roacert::CertificateFile;
@@ -29,6 +30,8 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Outcome {
     let file = CertificateFile::read(&arguments.certificate)?;
     let (certificate, states) = (file.runtime(), &file.certificate.system.states);
+    // Verdicts that were appended to the log would be read back as rows.
+    Output::new("-", output::Kind::Verdicts, arguments.states.iter().chain([&arguments.certificate]))?;
     if let Some(path) = &arguments.states {
         return check_log(&certificate, StateLog::open(path, states)?);
     }

@@ -7,6 +7,8 @@ mod export;
 mod inspect;
 mod landscape;
 mod outcome;
+#[allow(dead_code)]
+mod output;
 mod plot;
 mod progress;
 mod solver;
