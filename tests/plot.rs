@@ -1,9 +1,15 @@
 //! `roacert plot`
 
 use crate::common::{FOCUS, Folder, unit_ball};
-use roacert::SystemFile;
-use roacert::plot::{Area, Figure, Format, Panel, Slice};
-use tiny_skia::Pixmap;
+use resvg::tiny_skia::Pixmap;
+use roacert::landscape::{Grid, Landscape};
+use roacert::plot::{
+    Area, Axis, Bands, Field, Figure, Format, Key, Marker, Panel, Pen, PlotError, PlotOptions, Slice, Trajectory,
+    certificate_figure, style,
+};
+use roacert::simulate::Plant;
+use roacert::state_log::StateLog;
+use roacert::{CertificateFile, SystemFile};
 
 const THREE: &str = r#"name = "three"
 states = [{ name = "a", range = [-2, 2] }, { name = "b", range = [-2, 2] }, { name = "c", range = [-2, 2], unit = "V" }]
@@ -35,7 +41,7 @@ fn assert_shows(texts: &[String], parts: &[&str]) {
 /// The percentage in the legend's entry for `name`.
 fn coverage(texts: &[String], name: &str) -> f64 {
     let entry = texts.iter().find_map(|text| text.strip_prefix(&format!("{name}: "))).expect(name);
-    entry.strip_suffix(" % coverage").unwrap().parse().unwrap()
+    entry.split_once(" ± ").unwrap().0.parse().unwrap()
 }
 
 #[test]
@@ -168,4 +174,192 @@ fn a_bad_request_leaves_the_old_picture() {
     folder.run(&["plot", "a.cert", "-o", "out.pdf"]).exits(2).complains(".svg or .png");
     folder.run(&["plot", "a.cert", "-o", "absent/out.svg"]).exits(2).complains("can't write absent/out.svg");
     assert_eq!(folder.read("out.svg"), b"before");
+}
+
+fn figure_of(panel: Panel) -> Figure {
+    Figure { rows: vec![vec![panel]], ..Figure::default() }
+}
+
+/// The left, top, right and bottom of each text in the SVG, as resvg sets it in the bundled font.
+fn text_boxes(svg: &[u8]) -> Vec<[f32; 4]> {
+    use resvg::usvg::{Font, FontData, FontKey, FontResolver, Node, Options, Resolvers, Tree};
+    struct DejaVu;
+    impl FontResolver for DejaVu {
+        fn select_font(&self, _: &Font) -> Option<FontKey> {
+            Some(FontKey(0))
+        }
+        fn select_fallback(&self, _: char, _: &Font, _: &[FontKey]) -> Option<FontKey> {
+            None
+        }
+        fn load(&self, _: FontKey) -> Option<FontData> {
+            Some(FontData::new(dejavu::sans::regular(), 0))
+        }
+    }
+    let tree = Tree::from_data(svg, &Options::default(), &Resolvers { font: &DejaVu, ..Resolvers::default() }).unwrap();
+    // A turned text is in a group of its own.
+    let texts = tree.root().children().iter().filter(|node| matches!(node, Node::Text(_) | Node::Group(_)));
+    let boxes: Vec<_> =
+        texts.filter_map(Node::abs_bounding_box).map(|b| [b.left(), b.top(), b.right(), b.bottom()]).collect();
+    let size = tree.size();
+    assert!(boxes.iter().all(|b| b[0] >= 0.0 && b[1] >= 0.0 && b[2] <= size.width() && b[3] <= size.height()));
+    boxes
+}
+
+#[test]
+fn labels_touch_neither_one_another_nor_the_edge() {
+    let ranges = [[-0.0004, 0.0004], [-300_000.0, 300_000.0], [-2.0, 2.0], [101_299.5, 101_300.5], [-3e-20, 3e-20]];
+    let axes = ranges.map(|range| Axis { label: "a state (its unit)".into(), range });
+    for shared_axes in [true, false] {
+        let panel = |x: usize, y: usize| Panel::new("", &[axes[x].clone(), axes[y].clone()]);
+        let rows = (0..axes.len()).map(|y| (0..=y).map(|x| panel(x, y)).collect()).collect();
+        let boxes = text_boxes(&Figure { rows, shared_axes, ..Figure::default() }.encode(Format::Svg).unwrap());
+        assert!(boxes.len() > 35, "only {} texts", boxes.len());
+        for (index, a) in boxes.iter().enumerate() {
+            // A box is a whole line high, which is over a pixel more than its letters.
+            let near = |b: &&[f32; 4]| a[0] < b[2] + 4.0 && b[0] < a[2] + 4.0 && a[1] < b[3] - 1.0 && b[1] < a[3] - 1.0;
+            assert_eq!(boxes[..index].iter().find(near), None, "beside {a:?}");
+        }
+    }
+}
+
+#[test]
+fn a_png_shows_text_and_dashes() {
+    let dark = |figure: Figure| {
+        let picture = Pixmap::decode_png(&figure.encode(Format::Png).unwrap()).unwrap();
+        picture.pixels().iter().map(|pixel| 1.0 - f64::from(pixel.red()) / 255.0).sum::<f64>()
+    };
+    let axis = Axis { label: String::new(), range: [0.0, 1.0] };
+    let bare = Panel::new("", &[axis.clone(), axis]);
+    let with_line = |dashes| {
+        let mut panel = bare.clone();
+        panel.curve([[0.0, 0.5], [1.0, 0.5]], Pen { dashes, ..Pen::solid([0; 3], 4.0) });
+        dark(figure_of(panel)) - dark(figure_of(bare.clone()))
+    };
+    assert!((with_line(&[5.0, 15.0]) / with_line(&[]) - 0.25).abs() < 0.01);
+    // DejaVu's full block fills about 0.77 by 1.19 em, and a title's em is 32 pixels.
+    let block = dark(Figure { title: "█".into(), ..figure_of(bare.clone()) }) - dark(figure_of(bare));
+    assert!((750.0..950.0).contains(&block), "{block}");
+}
+
+const ODD: [f64; 9] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, f64::MAX, f64::MIN, 5e-324, 0.0, -1.0, 1.0];
+
+#[test]
+fn odd_numbers_are_drawn_or_refused() {
+    let unit = Axis { label: "x".into(), range: [0.0, 1.0] };
+    for (a, b) in ODD.into_iter().flat_map(|a| ODD.map(|b| (a, b))) {
+        let axes = [Axis { label: "odd".into(), range: [a, b] }, unit.clone()];
+        for (axes, usable) in [(axes, (b - a).is_normal() && a < b), ([unit.clone(), unit.clone()], true)] {
+            let field = Field::new(3, vec![a, b, 0.5, b, a, -0.5, 0.0, a, b]);
+            let pen = Pen { colour: style::BLUE, opacity: a, width: b, dashes: &[f32::NAN, 1e-30, 1e30, -1.0] };
+            let area = Area { fill: Some((style::BLUE, a)), outline: Some(pen) };
+            let mut panel = Panel::new(style::number(a, b as usize), &axes);
+            for bands in [Bands::sequential(a, field.quantile(b)), Bands::logarithmic(a), Bands::diverging(&field)] {
+                panel.contours(&field, &bands);
+            }
+            panel.sublevel_set(&field, b, area);
+            panel.flow([&field, &field.map(|value| -value)], pen);
+            panel.curve([[a, b], [0.5, 0.5], [b, a]], pen);
+            panel.rectangle([[a, 0.5], [0.5, b]], area);
+            panel.mark([a, b], Marker::Cross(style::BLUE));
+            let figure = Figure { legend: vec![(Key::Area(area), "\0".into())], ..figure_of(panel) };
+            match figure.encode(Format::Svg) {
+                Ok(svg) => assert!(usable && !String::from_utf8(svg).unwrap().contains(" NaN"), "{a}, {b}"),
+                Err(error) => assert!(!usable && matches!(error, PlotError::Axis { .. }), "{a}, {b}: {error}"),
+            }
+            if usable && a.total_cmp(&b).is_eq() {
+                figure.encode(Format::Png).unwrap();
+            }
+        }
+    }
+}
+
+#[test]
+fn odd_figures_are_drawn() {
+    let long = Figure { title: "long ".repeat(200_000), notes: vec!["word ".repeat(500)], ..Figure::default() };
+    let gaps = Figure { rows: vec![Vec::new(); 100_000], shared_axes: true, ..Figure::default() };
+    for figure in [Figure::default(), long, gaps] {
+        assert!(Pixmap::decode_png(&figure.encode(Format::Png).unwrap()).is_ok());
+    }
+}
+
+#[test]
+fn unusable_fields_and_slices_are_refused() {
+    let system = SystemFile::parse(THREE).unwrap().system;
+    let good = Slice::new(&system, [0, 1], &[0.0; 3]);
+    let field = |states, through: &[f64], size| Slice::new(&system, states, through).field(size, |x| x[1]);
+    let [rate, _] = Plant::new(&system).rate_fields(&Slice::new(&system, [0, 1], &[0.0; 2]), 9);
+    let cases = [
+        (Field::new(0, Vec::new()), "points a side, not 0"),
+        (Field::new(usize::MAX, Vec::new()), "points a side"),
+        (Field::new(3, vec![0.0; 8]), "8 values don't make a grid of 3 by 3"),
+        (field([0, 1], &[0.0; 3], 1), "points a side, not 1"),
+        (field([0, 1], &[0.0; 3], 1 << 31), "points a side"),
+        (field([0, 7], &[0.0; 3], 9), "two different states"),
+        (field([0, 1], &[], 9), "two different states"),
+        (rate, "a state has 2 values, where the system has 3"),
+    ];
+    let draws: [fn(&mut Panel, &Field); 3] = [
+        |panel, field| panel.contours(field, &Bands::diverging(field)),
+        |panel, field| assert!(!panel.sublevel_set(field, 0.0, Area { fill: None, outline: None })),
+        |panel, field| panel.flow([field, field], Pen::solid(style::INK, 1.0)),
+    ];
+    for ((field, cause), draw) in cases.iter().flat_map(|case| draws.map(|draw| (case, draw))) {
+        let mut panel = Panel::new("", &good.axes);
+        draw(&mut panel, field);
+        let error = figure_of(panel).encode(Format::Svg).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    assert!(good.grid(usize::MAX).is_empty());
+    let beyond = figure_of(Panel::new("", &Slice::new(&system, [0, 7], &[0.0; 3]).axes));
+    assert!(matches!(beyond.encode(Format::Png), Err(PlotError::Axis { label, .. }) if label == "state 7"));
+}
+
+#[test]
+fn unusable_options_and_files_are_refused() {
+    let read = |text| CertificateFile::read(&folder_with(text).path("a.cert")).unwrap();
+    let (file, focus) = (read(THREE), read(FOCUS));
+    let refusal = |files: &[CertificateFile], options| {
+        let named: Vec<_> = files.iter().map(|file| ("a".into(), file.clone())).collect();
+        certificate_figure(&named, &options).unwrap_err()
+    };
+    let (one, none) = (std::slice::from_ref(&file), PlotOptions::default);
+    assert!(matches!(refusal(&[], none()), PlotError::CertificateCount { given: 0, .. }));
+    assert!(matches!(refusal(&vec![file.clone(); 9], none()), PlotError::CertificateCount { given: 9, most: 8 }));
+    let mut cut = file.clone();
+    cut.bytes.truncate(20);
+    assert!(matches!(refusal(&[cut], none()), PlotError::Unloadable { .. }));
+
+    let at = |at: &[(usize, f64)]| refusal(one, PlotOptions { at: at.into(), ..none() });
+    assert!(matches!(at(&[(usize::MAX, 0.0)]), PlotError::NoSuchState { count: 3, .. }));
+    assert!(matches!(at(&[(1, f64::NAN)]), PlotError::FixedOutOfRange { range: [-2.0, 2.0], .. }));
+    assert!(matches!(at(&[(1, 0.0), (1, 1.0)]), PlotError::FixedTwice { state } if state == "b"));
+    assert!(matches!(refusal(one, PlotOptions { slice: Some([0, 3]), ..none() }), PlotError::Plane { count: 3, .. }));
+
+    let log = StateLog::new("log", &b"theta,omega\n0,0\n1,1\n"[..], &focus.certificate.system.states).unwrap();
+    let trajectory = Trajectory::read(log, &file.runtime()).ok();
+    let error = refusal(one, PlotOptions { trajectory, ..none() });
+    assert!(matches!(error, PlotError::StateLength { given: 2, wanted: 3 }));
+}
+
+#[test]
+fn a_landscape_that_does_not_fit_is_refused() {
+    let certificate = unit_ball(FOCUS, None);
+    let grid = Grid { ranges: vec![[-2.0, 2.0]; 2], side: 3, phi: vec![f64::NAN; 9], phi_dot: vec![1.0; 9] };
+    let whole = Landscape { network: certificate.network, anchor: Vec::new(), grid, regions: Vec::new() };
+    assert!(whole.figure(&certificate.system).encode(Format::Svg).is_ok());
+    let three = SystemFile::parse(THREE).unwrap().system;
+    assert!(matches!(whole.figure(&three).encode(Format::Svg), Err(PlotError::ForeignLandscape { .. })));
+    let harms: [fn(&mut Landscape); 5] = [
+        |landscape| landscape.grid.side = usize::MAX,
+        |landscape| landscape.grid.phi.clear(),
+        |landscape| landscape.grid.ranges[0] = [f64::NAN; 2],
+        |landscape| landscape.network.scale.clear(),
+        |landscape| landscape.network.layers = vec![vec![Vec::new()]],
+    ];
+    for harm in harms {
+        let mut landscape = whole.clone();
+        harm(&mut landscape);
+        let refusal = landscape.figure(&certificate.system).encode(Format::Svg);
+        assert!(matches!(refusal, Err(PlotError::ForeignLandscape { .. })));
+    }
 }

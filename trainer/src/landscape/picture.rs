@@ -2,7 +2,7 @@
 
 use super::field::Field as Flow;
 use super::{Grid, Landscape, Region};
-use crate::plot::{Area, Axis, Bands, Field, Figure, Key, Panel, Pen, Slice, style};
+use crate::plot::{Area, Axis, Bands, Field, Figure, Key, Panel, Pen, PlotError, Slice, style};
 use roacert_verifier::system::System;
 use std::collections::BTreeMap;
 
@@ -14,24 +14,39 @@ const RIM: Area = Area { fill: None, outline: Some(Pen::solid(style::ORANGE, 1.4
 
 impl Landscape {
     /// One row of panels for each plane: all three for three states, and beyond that each state with the next.
-    /// `system` is the one that the landscape was learned for.
+    /// `system` is the one that the landscape was learned for; if it can't be, [`Figure::encode`] says so.
     pub fn figure(&self, system: &System) -> Figure {
+        if !self.fits(system) {
+            let refusal = Panel::flawed(PlotError::ForeignLandscape { system: system.name.clone() });
+            return Figure { rows: vec![vec![refusal]], ..Figure::default() };
+        }
         let (flow, n) = (Flow::new(system), system.states.len());
         let planes: Vec<_> = match n {
             3 => vec![[0, 1], [1, 2], [0, 2]],
             _ => (1..n).map(|i| [i - 1, i]).collect(),
         };
+        let rising = self.grid.phi_dot.iter().filter(|rate| rate.is_finite() && **rate > 0.0).count();
         let rows = planes.into_iter().map(|plane| self.panels(system, &flow, plane));
         Figure {
             title: format!("Potential landscape of {}", system.name),
-            notes: vec![format!(
-                "Learned, not proved. φ rises at {:.2} % of the points.",
-                100.0 * self.grid.rising_share()
-            )],
+            notes: vec![format!("Learned, not proved. φ rises at {rising} of {} grid points.", self.grid.phi.len())],
             rows: if n == 1 { vec![self.curves(system)] } else { rows.collect() },
             legend: if n == 1 { Vec::new() } else { vec![(Key::Area(RIM), "low-potential regions".into())] },
             ..Figure::default()
         }
+    }
+
+    /// Whether every index that drawing takes from one of these parts lies within the others.
+    fn fits(&self, system: &System) -> bool {
+        let (Self { network, grid, regions, .. }, n) = (self, system.states.len());
+        let points = grid.side.checked_pow(n as u32).filter(|_| grid.side >= 2);
+        system.sampling.is_none()
+            && grid.ranges == system.state_ranges()
+            && grid.ranges.iter().all(|[low, high]| low < high)
+            && [network.centre.len(), network.scale.len()] == [n; 2]
+            && network.layers.iter().flatten().all(|neuron| !neuron.is_empty())
+            && [&grid.phi, &grid.phi_dot].iter().all(|values| Some(values.len()) == points)
+            && regions.iter().flat_map(|region| &region.points).all(|&point| point < grid.phi.len())
     }
 
     fn panels(&self, system: &System, flow: &Flow, plane: [usize; 2]) -> Vec<Panel> {
@@ -78,10 +93,7 @@ impl Landscape {
     /// With one state, graphs take the place of contours.
     fn curves(&self, system: &System) -> Vec<Panel> {
         let graph = |(label, values): (&str, &Vec<f64>)| {
-            let defined = values.iter().copied().filter(|value| value.is_finite());
-            let [low, high] = [defined.clone().fold(0.0, f64::min), defined.fold(0.0, f64::max)];
-            let range = [low - 0.05 * (high - low), high + 0.05 * (high - low)];
-            let mut panel = Panel::new(label, &[Axis::of_state(system, 0), Axis { label: label.into(), range }]);
+            let mut panel = Panel::new(label, &[Axis::of_state(system, 0), Axis::holding(label, values)]);
             let states = (0..values.len()).flat_map(|index| self.grid.state(index));
             panel.curve(states.zip(values).map(|(x, &value)| [x, value]), Pen::solid(style::BLUE, 1.6));
             panel

@@ -1,5 +1,6 @@
 //! The levels and colours of filled contours.
 
+use super::axis::round_steps;
 use super::field::Field;
 use super::style::Colour;
 use colorous::Gradient;
@@ -14,10 +15,7 @@ pub struct Bands {
 impl Bands {
     /// About a dozen equal bands of viridis at round levels, from `low` to `high`.
     pub fn sequential(low: f64, high: f64) -> Self {
-        let least = (high - low) / 14.0;
-        let decade = 10f64.powf(least.log10().floor());
-        let step = [1.0, 2.0, 2.5, 5.0, 10.0].into_iter().map(|digit| digit * decade).find(|&step| step >= least);
-        let levels: Vec<f64> = match step.filter(|step| step.is_normal()) {
+        let levels: Vec<f64> = match round_steps((high - low) / 14.0, &[1.0, 2.0, 2.5, 5.0]).next() {
             // A minimum a hair below a level would make a band too thin to see.
             Some(step) => {
                 let first = (low / step + 0.05).floor();
@@ -30,7 +28,7 @@ impl Bands {
 
     /// Bands of viridis at 1, 2 and 5 times the powers of ten, from a 200th of `middle` to 20 times it.
     pub fn logarithmic(middle: f64) -> Self {
-        let centre = (3.0 * middle.log10()).round() as i32;
+        let centre = (3.0 * middle.log10()).clamp(-900.0, 900.0).round() as i32;
         let level = |third: i32| [1.0, 2.0, 5.0][third.rem_euclid(3) as usize] * 10f64.powi(third.div_euclid(3));
         Self::viridis((centre - 7..=centre + 4).map(level).collect())
     }

@@ -1,24 +1,12 @@
-//! Draws shapes, text and axes with plotters, on any of its back ends.
+//! Draws shapes and text as SVG.
 
-use super::field::{Axis, Point};
+use super::field::Point;
 use super::font;
 use super::panel::Shape;
-use super::raster::polyline;
-use super::style::{Colour, INK, Marker, Pen, WHITE, number};
-use plotters::coord::Shift;
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
-use tiny_skia::{PathSegment, StrokeDash};
+use super::style::{Colour, INK, Marker, Pen, WHITE};
+use svg::node::element::{Path, Text};
+use svg::{Document, Node};
 
-/// plotters takes whole coordinates, so it draws in tenths of a pixel.
-pub(super) const UNITS: f64 = 10.0;
-/// The sizes of tick labels and of other text, in pixels.
-pub(super) const SMALL: f64 = 11.0;
-pub(super) const NORMAL: f64 = 13.0;
-pub(super) const FRAME: Pen = Pen::solid(INK, 0.8);
-const TICK: f64 = 3.5;
-
-pub(super) type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 /// Pixels from the picture's upper left corner.
 pub(super) type Pixel = [f64; 2];
 
@@ -40,144 +28,126 @@ impl Frame {
     }
 }
 
-pub(super) struct Canvas<B: DrawingBackend>(pub DrawingArea<B, Shift>);
+/// Which part of a text lies at its position, and which way it reads.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Anchor {
+    Start,
+    Middle,
+    End,
+    /// The middle of a text that reads upward.
+    Upward,
+}
 
-impl<B: DrawingBackend> Canvas<B> {
-    pub fn fill(&self, rim: &[Pixel], colour: Colour, opacity: f64) -> Drawn<B> {
-        self.0.draw(&Polygon::new(coordinates(rim), rgb(colour).mix(opacity)))
+pub(super) struct Canvas(Document);
+
+impl Canvas {
+    /// A white sheet.
+    pub fn new(size: Pixel) -> Self {
+        let [width, height] = size.map(f64::ceil);
+        let sheet = Document::new().set("width", width).set("height", height).set("viewBox", (0, 0, width, height));
+        let styled = sheet.set("font-family", font::FAMILY).set("fill", hex(INK)).set("stroke-linejoin", "round");
+        let mut canvas = Self(styled);
+        canvas.fill(&[Frame { left: 0.0, top: 0.0, width, height }.rim()], WHITE, 1.0);
+        canvas
     }
 
-    pub fn line(&self, points: &[Pixel], pen: Pen) -> Drawn<B> {
-        let style = rgb(pen.colour).mix(pen.opacity).stroke_width(units(pen.width) as u32);
-        dashes(coordinates(points), pen).into_iter().try_for_each(|dash| self.0.draw(&PathElement::new(dash, style)))
+    pub fn into_svg(self) -> String {
+        self.0.to_string() + "\n"
     }
 
-    /// Text centred vertically on `at`.
-    pub fn text(&self, text: &str, at: Pixel, size: f64, anchor: HPos) -> Drawn<B> {
-        self.0.draw_text(text, &lettering(size).pos(Pos::new(anchor, VPos::Center)), coordinate(at))
+    /// Holes run the other way round from the rim that holds them.
+    pub fn fill(&mut self, rings: &[impl AsRef<[Pixel]>], colour: Colour, opacity: f64) {
+        let mut path = path(rings).set("fill", hex(colour));
+        if opacity < 1.0 {
+            path.assign("fill-opacity", opacity.max(0.0));
+        }
+        self.0.append(path);
     }
 
-    pub fn upright_text(&self, text: &str, at: Pixel, size: f64) -> Drawn<B> {
-        let style = lettering(size).transform(FontTransform::Rotate270).pos(Pos::new(HPos::Center, VPos::Center));
-        self.0.draw_text(text, &style, coordinate(at))
+    pub fn stroke(&mut self, lines: &[impl AsRef<[Pixel]>], pen: Pen) {
+        let length = |pixels: f64| if pixels >= Pen::FINEST { pixels.min(Pen::BROADEST) } else { Pen::FINEST } as f32;
+        let mut path = path(lines).set("fill", "none").set("stroke", hex(pen.colour));
+        path.assign("stroke-width", length(pen.width));
+        if pen.opacity < 1.0 {
+            path.assign("stroke-opacity", pen.opacity.max(0.0));
+        }
+        if !pen.dashes.is_empty() {
+            path.assign("stroke-dasharray", pen.dashes.iter().map(|&dash| length(dash.into())).collect::<Vec<_>>());
+        }
+        self.0.append(path);
     }
 
-    pub fn shape(&self, shape: &Shape, frame: Frame) -> Drawn<B> {
-        let pixels = |points: &[Point]| thinned(points.iter().map(|&point| frame.pixel(point)).collect());
+    /// Text centred vertically on `at`, and cut to `room` pixels.
+    pub fn text(&mut self, text: &str, at: Pixel, size: f64, anchor: Anchor, room: f64) {
+        // Not every viewer can centre text, so the baseline goes down by half the height of a digit.
+        let [x, y, baseline] = [at[0], at[1], at[1] + 0.36 * size].map(rounded);
+        let mut text = Text::new(font::fitted(text, room / size)).set("x", x).set("y", baseline).set("font-size", size);
+        match anchor {
+            Anchor::Start => {}
+            Anchor::Middle | Anchor::Upward => text.assign("text-anchor", "middle"),
+            Anchor::End => text.assign("text-anchor", "end"),
+        }
+        if anchor == Anchor::Upward {
+            text.assign("transform", format!("rotate(-90 {x} {y})"));
+        }
+        self.0.append(text);
+    }
+
+    pub fn shape(&mut self, shape: &Shape, frame: Frame) {
+        let pixels = |lines: &[Vec<Point>]| -> Vec<_> {
+            lines.iter().map(|line| thinned(line.iter().map(|&point| frame.pixel(point)).collect())).collect()
+        };
         match shape {
-            Shape::Fill(rings, colour, opacity) => {
-                // One polygon takes its holes along bridges of no width, out from its first point and back.
-                let bridged = rings.iter().flat_map(|ring| pixels(ring).into_iter().chain([frame.pixel(rings[0][0])]));
-                self.fill(&bridged.collect::<Vec<_>>(), *colour, *opacity)
-            }
-            Shape::Line(points, pen) => self.line(&pixels(points), *pen),
+            Shape::Fill(rings, colour, opacity) => self.fill(&pixels(rings), *colour, *opacity),
+            Shape::Lines(lines, pen) => self.stroke(&pixels(lines), *pen),
             Shape::Arrow(ends, pen) => self.arrowhead(ends.map(|end| frame.pixel(end)), *pen),
             Shape::Mark(point, marker) => self.marker(frame.pixel(*point), *marker),
         }
     }
 
-    pub fn arrowhead(&self, [tail, tip]: [Pixel; 2], pen: Pen) -> Drawn<B> {
+    pub fn arrowhead(&mut self, [tail, tip]: [Pixel; 2], pen: Pen) {
         let (sine, cosine) = (tip[1] - tail[1]).atan2(tip[0] - tail[0]).sin_cos();
         let corner = |[x, y]: [f64; 2]| [tip[0] + x * cosine - y * sine, tip[1] + x * sine + y * cosine];
-        self.fill(&[[1.0, 0.0], [-5.5, 2.4], [-4.2, 0.0], [-5.5, -2.4]].map(corner), pen.colour, pen.opacity)
+        self.fill(&[[[1.0, 0.0], [-5.5, 2.4], [-4.2, 0.0], [-5.5, -2.4]].map(corner)], pen.colour, pen.opacity);
     }
 
     /// A white edge sets each marker off from any background.
-    pub fn marker(&self, [x, y]: Pixel, marker: Marker) -> Drawn<B> {
+    pub fn marker(&mut self, [x, y]: Pixel, marker: Marker) {
         let (Marker::Dot(colour) | Marker::Square(colour) | Marker::Cross(colour)) = marker;
+        let polygon = |sides: u32, radius: f64| {
+            let angles = (0..sides).map(|k| std::f64::consts::TAU * (f64::from(k) + 0.5) / f64::from(sides));
+            angles.map(|angle| [x + radius * angle.cos(), y + radius * angle.sin()]).collect::<Vec<_>>()
+        };
         for (colour, extra) in [(WHITE, 1.2), (colour, 0.0)] {
-            let polygon = |sides: u32, radius: f64| {
-                let angles = (0..sides).map(|k| std::f64::consts::TAU * (f64::from(k) + 0.5) / f64::from(sides));
-                angles.map(|angle| [x + radius * angle.cos(), y + radius * angle.sin()]).collect::<Vec<_>>()
-            };
             match marker {
-                Marker::Dot(_) => self.fill(&polygon(24, 3.2 + extra), colour, 1.0)?,
-                Marker::Square(_) => self.fill(&polygon(4, 4.6 + 1.4 * extra), colour, 1.0)?,
+                Marker::Dot(_) => self.fill(&[polygon(24, 3.2 + extra)], colour, 1.0),
+                Marker::Square(_) => self.fill(&[polygon(4, 4.6 + 1.4 * extra)], colour, 1.0),
                 Marker::Cross(_) => {
-                    let (ends, pen) = (polygon(4, 7.0 + extra), Pen::solid(colour, 2.6 + 2.0 * extra));
-                    self.line(&[ends[0], ends[2]], pen)?;
-                    self.line(&[ends[1], ends[3]], pen)?;
+                    let ends = polygon(4, 7.0 + extra);
+                    self.stroke(&[[ends[0], ends[2]], [ends[1], ends[3]]], Pen::solid(colour, 2.6 + 2.0 * extra));
                 }
             }
         }
-        Ok(())
-    }
-
-    /// The frame, with ticks on its bottom and left sides and, where `labelled`, their numbers and names.
-    pub fn axes(&self, axes: &[Axis; 2], frame: Frame, labelled: [bool; 2]) -> Drawn<B> {
-        let room = units(4.0 * TICK);
-        let origin = (units(frame.left) - room, units(frame.top));
-        let area = self.0.clone().shrink(origin, (units(frame.width) + room, units(frame.height) + room));
-        // plotters finds no ticks in a tiny span, so it gets each axis in units of the span's decade.
-        let decades = axes.each_ref().map(|axis| 10f64.powf(axis.span().log10().floor()));
-        let [x, y] = [0, 1].map(|i| axes[i].range[0] / decades[i]..axes[i].range[1] / decades[i]);
-        let mut chart = ChartBuilder::on(&area);
-        let mut chart = chart.x_label_area_size(room).y_label_area_size(room).build_cartesian_2d(x, y)?;
-        let label = |i: usize| {
-            move |value: &f64| if labelled[i] { tick_label(value * decades[i], &axes[i]) } else { " ".into() }
-        };
-        let ticks = |length: f64, label: f64| (1.0 + length / (label + 14.0).max(36.0)).min(10.0) as usize;
-        let [x_label, y_label] = [label(0), label(1)];
-        chart
-            .configure_mesh()
-            .disable_mesh()
-            .axis_style(rgb(FRAME.colour).stroke_width(units(FRAME.width) as u32))
-            .set_all_tick_mark_size(units(TICK))
-            .label_style(lettering(SMALL))
-            .x_labels(ticks(frame.width, widest_tick(&axes[0])))
-            .y_labels(ticks(frame.height, SMALL))
-            .x_label_formatter(&x_label)
-            .y_label_formatter(&y_label)
-            .draw()?;
-        self.line(&frame.rim(), FRAME)?;
-        if labelled[0] {
-            let [x, y] = frame.pixel([0.5, 0.0]);
-            self.text(&font::fitted(&axes[0].label, frame.width / NORMAL), [x, y + 30.0], NORMAL, HPos::Center)?;
-        }
-        if labelled[1] {
-            let [x, y] = frame.pixel([0.0, 0.5]);
-            let at = [x - side_room(&axes[1]) + 8.0, y];
-            self.upright_text(&font::fitted(&axes[1].label, frame.height / NORMAL), at, NORMAL)?;
-        }
-        Ok(())
     }
 }
 
-/// The width that a vertical axis takes with its numbers and its name.
-pub(super) fn side_room(axis: &Axis) -> f64 {
-    widest_tick(axis).max(20.0) + 2.0 * TICK + 22.0
+fn path(lines: &[impl AsRef<[Pixel]>]) -> Path {
+    let (mut data, mut digits) = (String::new(), zmij::Buffer::new());
+    for line in lines {
+        // The pairs after a move's first are lines.
+        for (index, &coordinate) in line.as_ref().as_flattened().iter().enumerate() {
+            data.extend([if index == 0 { "M" } else { " " }, digits.format(rounded(coordinate))]);
+        }
+    }
+    Path::new().set("d", data)
 }
 
-/// Ticks are multiples of a power of ten that is at most about a tenth of the span.
-fn widest_tick(axis: &Axis) -> f64 {
-    let step = 10f64.powf((axis.span() / 3.0).log10().floor());
-    let ticks = axis.range.into_iter().flat_map(|end| [-1.0, 0.0, 1.0].map(|k| ((end / step).round() + k) * step));
-    ticks.map(|tick| SMALL * font::width(&tick_label(tick, axis))).fold(0.0, f64::max)
+fn rounded(pixels: f64) -> f64 {
+    (10.0 * pixels).round() / 10.0
 }
 
-/// plotters adds up its steps, so a tick at zero may be a rounding error away from it.
-fn tick_label(value: f64, axis: &Axis) -> String {
-    number(if value.abs() < 1e-9 * axis.span() { 0.0 } else { value }, 9)
-}
-
-fn lettering(size: f64) -> TextStyle<'static> {
-    (font::FAMILY, size * UNITS * font::LINE_HEIGHT).into_font().color(&rgb(INK))
-}
-
-fn rgb([red, green, blue]: Colour) -> RGBColor {
-    RGBColor(red, green, blue)
-}
-
-fn units(pixels: f64) -> i32 {
-    (pixels * UNITS).round() as i32
-}
-
-fn coordinate([x, y]: Pixel) -> (i32, i32) {
-    (units(x), units(y))
-}
-
-fn coordinates(points: &[Pixel]) -> Vec<(i32, i32)> {
-    points.iter().copied().map(coordinate).collect()
+fn hex([red, green, blue]: Colour) -> String {
+    format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
 /// Leaves out the points that lie on a straight line between their neighbours, to within a twentieth of a pixel.
@@ -199,20 +169,4 @@ fn thinned(points: Vec<Pixel>) -> Vec<Pixel> {
     }
     kept.extend(points.last());
     kept
-}
-
-fn dashes(points: Vec<(i32, i32)>, pen: Pen) -> Vec<Vec<(i32, i32)>> {
-    let pattern = StrokeDash::new(pen.dashes.iter().map(|length| length * UNITS as f32).collect(), 0.0);
-    let Some(dashed) = pattern.and_then(|pattern| polyline(points.iter().copied())?.dash(&pattern, 1.0)) else {
-        return vec![points];
-    };
-    let mut dashes: Vec<Vec<(i32, i32)>> = Vec::new();
-    for segment in dashed.segments() {
-        match (segment, dashes.last_mut()) {
-            (PathSegment::MoveTo(to), _) => dashes.push(vec![(to.x.round() as i32, to.y.round() as i32)]),
-            (PathSegment::LineTo(to), Some(dash)) => dash.push((to.x.round() as i32, to.y.round() as i32)),
-            _ => {}
-        }
-    }
-    dashes
 }

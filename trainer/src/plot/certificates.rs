@@ -1,8 +1,13 @@
 //! The pictures of `roacert plot`.
 
+use super::axis::Axis;
+use super::error::PlotError;
+use super::field::{Slice, check_length, check_plane};
+use super::figure::Figure;
 use super::scene::{Detail, Scene};
 use super::style::number;
-use super::{Figure, PlotError, Slice, Trajectory};
+use super::subject::Subject;
+use super::trajectory::Trajectory;
 use crate::CertificateFile;
 use crate::system_file::differences;
 use roacert_verifier::certificate::{Certificate, Claim};
@@ -24,14 +29,15 @@ pub struct PlotOptions {
 
 /// The picture of one certificate, or of several for one system. Each comes with its file's name.
 pub fn certificate_figure(files: &[(String, CertificateFile)], options: &PlotOptions) -> Result<Figure, PlotError> {
-    check_comparable(files)?;
-    let certificate = &files[0].1.certificate;
-    let (system, trajectory) = (&certificate.system, options.trajectory.as_ref());
+    let subjects = files.iter().map(Subject::new).collect::<Result<Vec<_>, _>>()?;
+    check_comparable(&subjects)?;
+    let (system, trajectory) = (&subjects[0].certificate.system, options.trajectory.as_ref());
     let n = system.states.len();
     let plane = options.slice.or((n == 2).then_some([0, 1]));
     check_options(system, plane, &options.at)?;
-    let (through, anchor) = anchor(certificate, options);
-    let mut scene = Scene::new(files, trajectory);
+    trajectory.map_or(Ok(()), |trajectory| check_length(trajectory.width, n))?;
+    let (through, anchor) = anchor(&subjects[0], options);
+    let mut scene = Scene::new(&subjects, trajectory);
     let rows = match plane {
         None if n == 1 => vec![scene.profiles()],
         None => {
@@ -41,7 +47,7 @@ pub fn certificate_figure(files: &[(String, CertificateFile)], options: &PlotOpt
         }
         Some(states) => vec![scene.plane(&Slice::new(system, states, &through))],
     };
-    let mut notes = vec![claim(files)];
+    let mut notes = vec![claim(&subjects)];
     if n > 2 {
         let fixed = (0..n).filter(|index| !plane.is_some_and(|plane| plane.contains(index)));
         let fixed: Vec<_> = fixed.map(|index| setting(system, index, through[index])).collect();
@@ -53,78 +59,56 @@ pub fn certificate_figure(files: &[(String, CertificateFile)], options: &PlotOpt
     Ok(Figure { title: system.name.clone(), notes, rows, shared_axes, legend: scene.legend() })
 }
 
-fn check_comparable(files: &[(String, CertificateFile)]) -> Result<(), PlotError> {
-    let Some(((first_name, first), rest)) = files.split_first().filter(|_| files.len() <= MOST_CERTIFICATES) else {
-        return Err(PlotError(format!("a picture takes from 1 to {MOST_CERTIFICATES} certificates")));
+fn check_comparable(subjects: &[Subject]) -> Result<(), PlotError> {
+    let Some((first, rest)) = subjects.split_first().filter(|_| subjects.len() <= MOST_CERTIFICATES) else {
+        return Err(PlotError::CertificateCount { given: subjects.len(), most: MOST_CERTIFICATES });
     };
-    for (name, file) in rest {
-        let (ours, theirs) = (&first.certificate, &file.certificate);
-        if let Some(difference) = differences(&ours.system, &theirs.system).first() {
+    for other in rest {
+        let names = [first.name, other.name].map(String::from);
+        if let Some(difference) = differences(&first.certificate.system, &other.certificate.system).first() {
             let difference = difference.replace("the certificate", "the first").replace("the file", "the second");
-            return Err(PlotError(format!("{first_name} and {name} are for different systems: {difference}")));
+            return Err(PlotError::DifferentSystems { names, difference });
         }
-        if first.runtime().kind() != file.runtime().kind() {
-            return Err(PlotError(format!(
-                "of {first_name} and {name}, one is a basin and one a trap; plot them apart"
-            )));
+        if first.runtime.kind() != other.runtime.kind() {
+            return Err(PlotError::DifferentClaims { names });
         }
     }
     Ok(())
 }
 
 fn check_options(system: &System, plane: Option<[usize; 2]>, at: &[(usize, f64)]) -> Result<(), PlotError> {
-    let ranges = system.state_ranges();
+    let (ranges, count) = (system.state_ranges(), system.states.len());
     // Loading takes a certificate's exact ranges on trust; only `verify` compares them with the device's.
-    if !ranges.iter().all(|&[low, high]| (low as f32) < high as f32 && (high - low).is_finite()) {
-        return Err(PlotError("the certificate has an empty or undefined range".into()));
-    }
-    if plane.is_some_and(|[x, y]| x == y || x.max(y) >= ranges.len()) || at.iter().any(|at| at.0 >= ranges.len()) {
-        return Err(PlotError("a slice needs two different states of the system".into()));
-    }
+    (0..count).try_for_each(|index| Axis::of_state(system, index).check())?;
+    plane.map_or(Ok(()), |plane| check_plane(plane, count))?;
     for (position, &(index, value)) in at.iter().enumerate() {
-        let (name, [low, high]) = (&system.states[index].name, ranges[index]);
-        let problem = if ranges.len() == 1 || plane.is_some_and(|plane| plane.contains(&index)) {
-            "it is an axis of the picture".into()
+        let range = *ranges.get(index).ok_or(PlotError::NoSuchState { index, count })?;
+        let state = system.states[index].name.clone();
+        if count == 1 || plane.is_some_and(|plane| plane.contains(&index)) {
+            return Err(PlotError::FixedAxis { state });
         } else if at[..position].iter().any(|&(earlier, _)| earlier == index) {
-            "it is fixed already".into()
-        } else if !(low..=high).contains(&value) {
-            format!("its range is [{low}, {high}]")
-        } else {
-            continue;
-        };
-        return Err(PlotError(format!("can't fix `{name}` at {value}: {problem}")));
+            return Err(PlotError::FixedTwice { state });
+        } else if !(range[0]..=range[1]).contains(&value) {
+            return Err(PlotError::FixedOutOfRange { state, value, range });
+        }
     }
     Ok(())
 }
 
 /// The state that slices pass through, and what to call it. Through a log's last state inside, each
 /// slice shows the rim where the log crosses it.
-fn anchor(certificate: &Certificate, options: &PlotOptions) -> (Vec<f64>, String) {
+fn anchor(subject: &Subject, options: &PlotOptions) -> (Vec<f64>, String) {
     let (mut state, name) = match options.trajectory.as_ref().and_then(Trajectory::before_exit) {
         Some((state, line)) => (state, format!("line {line} of the log: ")),
-        None if matches!(certificate.claim, Claim::Basin { .. }) => (centre(certificate), "the equilibrium: ".into()),
-        None => (centre(certificate), String::new()),
+        None if matches!(subject.certificate.claim, Claim::Basin { .. }) => {
+            (subject.centre(), "the equilibrium: ".into())
+        }
+        None => (subject.centre(), String::new()),
     };
     for &(index, value) in &options.at {
         state[index] = value;
     }
     (state, if options.at.is_empty() { name } else { String::new() })
-}
-
-/// A basin's equilibrium in the middle of the parameter ranges, or a trap's stored state.
-pub(super) fn centre(certificate: &Certificate) -> Vec<f64> {
-    let ranges = certificate.system.state_ranges();
-    let coordinate = |(i, [low, high]): (usize, [f64; 2])| {
-        let value = match &certificate.claim {
-            Claim::Trap { witness, .. } => witness[i].into(),
-            Claim::Basin { cores, .. } => {
-                cores.iter().map(|core| f64::from(core.centre[i])).sum::<f64>() / cores.len() as f64
-            }
-        };
-        // What Newton's method leaves of a zero would only clutter the caption.
-        if value.abs() < 1e-7 * (high - low) { 0.0 } else { value }
-    };
-    ranges.into_iter().enumerate().map(coordinate).collect()
 }
 
 fn setting(system: &System, index: usize, value: f64) -> String {
@@ -133,10 +117,10 @@ fn setting(system: &System, index: usize, value: f64) -> String {
     format!("{} = {} {}", state.name, number(value, 3), state.unit).trim_end().replace(' ', "\u{a0}")
 }
 
-fn claim(files: &[(String, CertificateFile)]) -> String {
-    let Certificate { system, claim, c_max, .. } = &files[0].1.certificate;
+fn claim(subjects: &[Subject]) -> String {
+    let Certificate { system, claim, c_max, .. } = &subjects[0].certificate;
     let level = |level: f32| number(level.into(), 4);
-    let set = match (claim, files.len()) {
+    let set = match (claim, subjects.len()) {
         (Claim::Basin { .. }, 1) => format!("Certified basin V ≤ {}", level(*c_max)),
         (Claim::Trap { c_min, .. }, 1) => {
             format!("Certified trap V ≤ {}, ending in V ≤ {}", level(*c_max), level(*c_min))

@@ -1,7 +1,6 @@
 //! Each certified set's share of the simulated basin, for the legend.
 
-use super::scene::single;
-use crate::CertificateFile;
+use super::subject::{Subject, single};
 use crate::simulate::in_basin;
 use rayon::prelude::*;
 
@@ -10,18 +9,17 @@ const MOST_BATCHES: usize = 32;
 /// With fewer samples in the basin, a share would be mostly noise.
 const FEWEST: usize = 400;
 
-/// A percentage for each of `files`, which are for one system; none if the basin is too small to sample.
-pub(super) fn percentages(files: &[&CertificateFile]) -> Option<Vec<String>> {
-    let first = &files[0].certificate;
+/// A percentage for each of `subjects`, which are for one system; none if the basin is too small to sample.
+pub(super) fn percentages(subjects: &[Subject]) -> Option<Vec<String>> {
+    let first = &subjects[0].certificate;
     let ranges = first.system.state_ranges();
-    // Evenly spread samples do far better than random ones in the plane, and little better beyond it.
-    let (wanted, decimals, step) = if ranges.len() <= 2 { (16_000, 1, 0.1) } else { (3000, 0, 1.0) };
-    let runtimes: Vec<_> = files.iter().map(|file| file.runtime()).collect();
-    let (mut samples, mut certified, mut basin) = (spread(&ranges), vec![0; files.len()], 0);
+    // In the plane a sample is cheap, and the sets are near enough to the basin for a decimal to matter.
+    let wanted = if ranges.len() <= 2 { 16_000 } else { 3000 };
+    let (mut samples, mut certified, mut basin) = (spread(&ranges), vec![0; subjects.len()], 0);
     for _ in 0..MOST_BATCHES {
         let states: Vec<Vec<f64>> = samples.by_ref().take(BATCH).collect();
         let mut unsettled = vec![true; BATCH];
-        for (runtime, count) in runtimes.iter().zip(&mut certified) {
+        for (Subject { runtime, .. }, count) in subjects.iter().zip(&mut certified) {
             let margins: Vec<_> = states.par_iter().map(|state| single(state, |x| runtime.check(x).margin())).collect();
             for (_, unsettled) in margins.iter().zip(&mut unsettled).filter(|(margin, _)| !margin.is_nan()) {
                 (*count, *unsettled) = (*count + 1, false);
@@ -35,12 +33,23 @@ pub(super) fn percentages(files: &[&CertificateFile]) -> Option<Vec<String>> {
             break;
         }
     }
-    let percentage = |count: usize| match 100.0 * count as f64 / basin as f64 {
-        ..1.0 => "under 1 %".into(),
-        share if count < basin && share >= 100.0 - 0.5 * step => format!("over {:.decimals$} %", 100.0 - step),
-        share => format!("{share:.decimals$} %"),
-    };
-    (basin >= FEWEST).then(|| certified.into_iter().map(percentage).collect())
+    (basin >= FEWEST).then(|| certified.into_iter().map(|count| percentage(count, basin)).collect())
+}
+
+/// The share, up to the first digit of its uncertainty. That is Agresti and Coull's 95 % interval for
+/// random samples, and these are spread more evenly.
+fn percentage(count: usize, samples: usize) -> String {
+    let (share, padded) = (100.0 * count as f64 / samples as f64, (count + 2) as f64 / (samples + 4) as f64);
+    let uncertainty = 200.0 * (padded * (1.0 - padded) / (samples + 4) as f64).sqrt();
+    let (decimals, step) = if uncertainty <= 0.9 { (1, 0.1) } else { (0, 1.0) };
+    let [share, uncertainty] = [(share / step).round(), (uncertainty / step).ceil()].map(|steps| steps * step);
+    if share < uncertainty {
+        format!("under {:.decimals$} %", share + uncertainty)
+    } else if share + uncertainty > 100.0 + step / 2.0 {
+        format!("over {:.decimals$} %", share - uncertainty)
+    } else {
+        format!("{share:.decimals$} ± {uncertainty:.decimals$} %")
+    }
 }
 
 /// A Kronecker sequence over the ranges. Its steps are the powers of the root of `x^(n+1) = x + 1`.
@@ -51,4 +60,18 @@ fn spread(ranges: &[[f64; 2]]) -> impl Iterator<Item = Vec<f64>> {
             |(i, [low, high]): (i32, &[f64; 2])| low + (high - low) * (0.5 + f64::from(k) / root.powi(i)).fract();
         (1..).zip(ranges).map(along).collect()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::percentage;
+
+    #[test]
+    fn a_share_has_only_the_digits_of_its_sample() {
+        assert_eq!(percentage(223, 400), "56 ± 5 %");
+        assert_eq!(percentage(8912, 16_000), "55.7 ± 0.8 %");
+        assert_eq!(percentage(15_968, 16_000), "99.8 ± 0.1 %");
+        assert_eq!(percentage(400, 400), "over 99.3 %");
+        assert_eq!(percentage(0, 400), "under 0.7 %");
+    }
 }

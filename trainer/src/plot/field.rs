@@ -1,5 +1,8 @@
 //! Values on a grid over a plane of the state space, and their contours.
 
+use super::axis::Axis;
+use super::error::PlotError;
+use crate::simulate::Plant;
 use contour::ContourBuilder;
 use rayon::prelude::*;
 use roacert_verifier::system::System;
@@ -10,35 +13,8 @@ pub(super) type Point = [f64; 2];
 /// The pieces of a set: each a closed rim, then its holes.
 pub(super) type Region = Vec<Vec<Vec<Point>>>;
 
-/// One side of a panel.
-#[derive(Clone, Debug)]
-pub struct Axis {
-    /// Its name and unit.
-    pub label: String,
-    /// Its ends.
-    pub range: [f64; 2],
-}
-
-impl Axis {
-    /// The axis of the state at `index`, over its range.
-    pub fn of_state(system: &System, index: usize) -> Self {
-        let state = &system.states[index];
-        let label = if state.unit.is_empty() { state.name.clone() } else { format!("{} ({})", state.name, state.unit) };
-        Self { label, range: state.range.map(|end| system.graph.approximate(end)) }
-    }
-
-    pub(super) fn at(&self, fraction: f64) -> f64 {
-        self.range[0] + fraction * self.span()
-    }
-
-    pub(super) fn fraction(&self, value: f64) -> f64 {
-        (value - self.range[0]) / self.span()
-    }
-
-    pub(super) fn span(&self) -> f64 {
-        self.range[1] - self.range[0]
-    }
-}
+/// The most nodes along a side of a grid: more than a panel has pixels.
+const MOST_NODES: usize = 2048;
 
 /// The plane of two states, with the others fixed.
 #[derive(Clone, Debug)]
@@ -58,14 +34,22 @@ impl Slice {
     }
 
     /// The states of a grid of `size` by `size`, corners included, as one flat list in the
-    /// order that [`Field::new`] takes.
+    /// order that [`Field::new`] takes. It is empty for an unusable slice or size.
     pub fn grid(&self, size: usize) -> Vec<f64> {
-        (0..size * size).flat_map(|node| self.state(node_point(node, size))).collect()
+        let nodes = self.check(size).map_or(0, |()| size * size);
+        (0..nodes).flat_map(|node| self.state(node_point(node, size))).collect()
     }
 
     /// `value` on a grid of `size` by `size`; NaN where it is undefined.
     pub fn field(&self, size: usize, value: impl Fn(&[f64]) -> f64 + Sync) -> Field {
+        if let Err(flaw) = self.check(size) {
+            return Field::flawed(flaw);
+        }
         Field::new(size, (0..size * size).into_par_iter().map(|i| value(&self.state(node_point(i, size)))).collect())
+    }
+
+    fn check(&self, size: usize) -> Result<(), PlotError> {
+        check_plane(self.states, self.through.len()).and(check_size(size))
     }
 
     /// The set where `holds` says yes, of each state in a flat list. The test may be costly, so it runs
@@ -101,6 +85,30 @@ impl Slice {
     }
 }
 
+impl Plant {
+    /// The rates (or steps) of a slice's two states, in the middle of the parameter ranges, for
+    /// [`Panel::flow`](super::Panel::flow).
+    pub fn rate_fields(&self, slice: &Slice, size: usize) -> [Field; 2] {
+        if let Err(flaw) = check_length(slice.through.len(), self.states()).and(slice.check(size)) {
+            return [flaw.clone(), flaw].map(Field::flawed);
+        }
+        let motions = self.motions(&self.points(&slice.grid(size), &self.middle_parameters())).values;
+        slice.states.map(|state| Field::new(size, motions.chunks(self.states()).map(|motion| motion[state]).collect()))
+    }
+}
+
+pub(super) fn check_plane(states @ [x, y]: [usize; 2], count: usize) -> Result<(), PlotError> {
+    if x != y && x.max(y) < count { Ok(()) } else { Err(PlotError::Plane { states, count }) }
+}
+
+pub(super) fn check_length(given: usize, wanted: usize) -> Result<(), PlotError> {
+    if given == wanted { Ok(()) } else { Err(PlotError::StateLength { given, wanted }) }
+}
+
+fn check_size(size: usize) -> Result<(), PlotError> {
+    if (2..=MOST_NODES).contains(&size) { Ok(()) } else { Err(PlotError::GridSize { size, most: MOST_NODES }) }
+}
+
 fn node_point(node: usize, size: usize) -> Point {
     [node % size, node / size].map(|i| i as f64 / (size - 1) as f64)
 }
@@ -110,13 +118,25 @@ fn node_point(node: usize, size: usize) -> Point {
 pub struct Field {
     size: usize,
     values: Vec<f64>,
+    /// Why it has no values, and can't be drawn.
+    pub(super) flaw: Option<PlotError>,
 }
 
 impl Field {
     /// `values` holds `size` rows of `size`, from the lower left corner, with x varying fastest.
+    /// `size` is from 2 to 2,048. Otherwise the field is empty, and a figure that draws it is refused.
     pub fn new(size: usize, values: Vec<f64>) -> Self {
-        assert!(size >= 2 && values.len() == size * size, "a field is a square grid");
-        Self { size, values }
+        match check_size(size) {
+            Err(flaw) => Self::flawed(flaw),
+            Ok(()) if values.len() != size * size => {
+                Self::flawed(PlotError::FieldLength { size, values: values.len() })
+            }
+            Ok(()) => Self { size, values, flaw: None },
+        }
+    }
+
+    fn flawed(flaw: PlotError) -> Self {
+        Self { size: 0, values: Vec::new(), flaw: Some(flaw) }
     }
 
     /// The values in the order of [`new`](Self::new).
@@ -128,12 +148,16 @@ impl Field {
     pub fn quantile(&self, share: f64) -> f64 {
         let mut finite: Vec<f64> = self.values.iter().copied().filter(|value| value.is_finite()).collect();
         let Some(last) = finite.len().checked_sub(1) else { return f64::NAN };
-        *finite.select_nth_unstable_by((share * last as f64) as usize, f64::total_cmp).1
+        *finite.select_nth_unstable_by(((share * last as f64) as usize).min(last), f64::total_cmp).1
     }
 
     /// The field with `change` applied to each value.
     pub fn map(&self, change: impl Fn(f64) -> f64) -> Self {
-        Self { size: self.size, values: self.values.iter().map(|&value| change(value)).collect() }
+        Self {
+            size: self.size,
+            values: self.values.iter().map(|&value| change(value)).collect(),
+            flaw: self.flaw.clone(),
+        }
     }
 
     /// Interpolates bilinearly.
@@ -156,7 +180,7 @@ impl Field {
         const FAR: f64 = 1e150;
         let finite = self.map(|value| if value.is_nan() { -FAR } else { value.clamp(-FAR, FAR) });
         let builder = ContourBuilder::new(self.size, self.size, true);
-        let contours = builder.contours(&finite.values, &[level.max(-FAR / 2.0)]).unwrap_or_default();
+        let contours = builder.contours(&finite.values, &[level.clamp(-FAR / 2.0, FAR)]).unwrap_or_default();
         // It puts node i at i + 0.5, and closes a set half a cell beyond the grid.
         let fraction = |position: f64| ((position - 0.5) / (self.size - 1) as f64).clamp(0.0, 1.0);
         let polygons = contours.iter().flat_map(|contour| contour.geometry());

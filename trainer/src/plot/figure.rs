@@ -1,16 +1,12 @@
 //! Lays panels out under a title and over a legend, and encodes the picture.
 
-use super::PlotError;
-use super::bands::Bands;
-use super::canvas::{Canvas, Drawn, FRAME, Frame, NORMAL, Pixel, SMALL, UNITS, side_room};
-use super::font;
+use super::canvas::{Anchor, Canvas, Frame, Pixel};
+use super::error::PlotError;
+use super::framed::{Framed, NORMAL};
 use super::panel::Panel;
-use super::raster::Raster;
-use super::style::{Area, Marker, Pen, WHITE, number};
-use plotters::prelude::*;
-use plotters::style::text_anchor::HPos;
+use super::style::{Area, Marker, Pen};
+use super::{font, png};
 use std::path::Path;
-use tiny_skia::Pixmap;
 
 const MARGIN: f64 = 16.0;
 const TITLE: f64 = 16.0;
@@ -20,8 +16,8 @@ const LINE: f64 = 21.0;
 /// The width of a legend's symbol with the space after it, and the space between entries.
 const SYMBOL: f64 = 36.0;
 const SPACING: f64 = 22.0;
-/// A PNG has two pixels for each of the SVG's, unless that would make a side longer than this.
-const LONGEST_SIDE: f64 = 4000.0;
+/// The least space between the labels of neighbouring panels.
+const GUTTER: f64 = 14.0;
 
 /// A kind of picture file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +34,7 @@ impl Format {
         match path.extension().map(|extension| extension.to_ascii_lowercase()) {
             Some(extension) if extension == "svg" => Ok(Self::Svg),
             Some(extension) if extension == "png" => Ok(Self::Png),
-            _ => Err(PlotError(format!("{}: a picture's name must end in .svg or .png", path.display()))),
+            _ => Err(PlotError::Extension { path: path.into() }),
         }
     }
 }
@@ -72,36 +68,28 @@ pub struct Figure {
 }
 
 /// Where everything goes, in pixels.
-struct Layout {
+struct Layout<'a> {
     size: Pixel,
     notes: Vec<String>,
+    panels: Vec<Vec<Framed<'a>>>,
     frames: Vec<Vec<Frame>>,
     legend: Vec<Pixel>,
 }
 
 impl Figure {
     /// The bytes of the picture's file. The same figure always gives the same bytes.
+    ///
+    /// This is where a panel that was given an unusable [`Axis`](super::Axis) or [`Field`](super::Field) is refused.
     pub fn encode(&self, format: Format) -> Result<Vec<u8>, PlotError> {
-        let failed = |error: &dyn std::fmt::Display| PlotError(format!("can't draw the picture: {error}"));
-        let layout = self.layout();
-        let [width, height] = layout.size.map(f64::ceil);
-        if format == Format::Png {
-            let zoom = (LONGEST_SIDE / width.max(height)).min(2.0);
-            let pixmap = Pixmap::new((zoom * width) as u32, (zoom * height) as u32);
-            let mut pixmap = pixmap.ok_or_else(|| failed(&"it has no size"))?;
-            let backend = Raster { pixmap: &mut pixmap, scale: (zoom / UNITS) as f32 };
-            self.draw(Canvas(backend.into_drawing_area()), &layout).map_err(|error| failed(&error))?;
-            return pixmap.encode_png().map_err(|error| failed(&error));
+        self.rows.iter().flatten().try_for_each(Panel::check)?;
+        let svg = self.draw(&self.layout()).into_svg();
+        match format {
+            Format::Svg => Ok(svg.into()),
+            Format::Png => png::render(svg),
         }
-        let (mut svg, units) = (String::new(), ((width * UNITS) as u32, (height * UNITS) as u32));
-        let backend = SVGBackend::with_string(&mut svg, units);
-        self.draw(Canvas(backend.into_drawing_area()), &layout).map_err(|error| failed(&error))?;
-        // The view box stays in plotters' units, and the picture takes its size in pixels.
-        let drawn = format!("width=\"{}\" height=\"{}\"", units.0, units.1);
-        Ok(svg.replacen(&drawn, &format!("width=\"{width}\" height=\"{height}\" stroke-linejoin=\"round\""), 1).into())
     }
 
-    fn layout(&self) -> Layout {
+    fn layout(&self) -> Layout<'_> {
         let columns = self.rows.iter().map(Vec::len).max().unwrap_or(0);
         let side = match (columns, self.shared_axes) {
             (0..=1, _) => 520.0,
@@ -110,16 +98,24 @@ impl Figure {
             (_, true) => 190.0,
             (_, false) => 320.0,
         };
-        let in_column = |column: usize| self.rows.iter().filter_map(move |row| row.get(column));
+        let framed_row = |index: usize| {
+            let labelled = |column| [index + 1 == self.rows.len(), column == 0].map(|outer| outer || !self.shared_axes);
+            self.rows[index]
+                .iter()
+                .enumerate()
+                .map(|(column, panel)| Framed::new(panel, side, labelled(column)))
+                .collect()
+        };
+        let panels: Vec<Vec<Framed>> = (0..self.rows.len()).map(framed_row).collect();
         let mut lefts = Vec::new();
-        let mut right = MARGIN;
+        let mut right = MARGIN - GUTTER;
         for column in 0..columns {
-            let labels = in_column(column).map(|panel| side_room(&panel.axes[1])).fold(0.0, f64::max);
-            let gap = if column == 0 { 0.0 } else { 22.0 };
-            lefts.push(right + gap + if self.shared_axes && column > 0 { 0.0 } else { labels });
-            right = lefts[column] + side + in_column(column).map(colour_bar_room).fold(0.0, f64::max);
+            let margins = panels.iter().filter_map(|row| row.get(column)).map(Framed::margins);
+            let [before, after] = margins.fold([0f64; 2], |most, next| [0, 1].map(|i| most[i].max(next[i])));
+            lefts.push(right + GUTTER + before);
+            right = lefts[column] + side + after;
         }
-        let width = right + MARGIN + 6.0;
+        let width = right + MARGIN;
         let wrapped = |note: &String| font::wrapped(note, (width - 2.0 * MARGIN) / NOTE);
         let notes: Vec<String> = self.notes.iter().flat_map(wrapped).collect();
         let mut frames = Vec::new();
@@ -131,7 +127,7 @@ impl Figure {
         }
         let legend = self.place_legend(&frames, [width, bottom]);
         let height = legend.iter().map(|[_, y]| y + LINE / 2.0).fold(bottom, f64::max) + MARGIN / 2.0;
-        Layout { size: [width, height], notes, frames, legend }
+        Layout { size: [width, height], notes, panels, frames, legend }
     }
 
     /// The left end of each entry: in one line if all fit, else in columns.
@@ -156,65 +152,38 @@ impl Figure {
         (0..widths.len()).map(place).collect()
     }
 
-    fn draw<B: DrawingBackend>(&self, canvas: Canvas<B>, layout: &Layout) -> Drawn<B> {
-        let [width, height] = layout.size;
-        canvas.fill(&Frame { left: 0.0, top: 0.0, width: width + 1.0, height: height + 1.0 }.rim(), WHITE, 1.0)?;
-        let from_left = |text: &str, [x, y]: Pixel, size: f64| {
-            canvas.text(&font::fitted(text, (width - x - MARGIN / 2.0) / size), [x, y], size, HPos::Left)
+    fn draw(&self, layout: &Layout) -> Canvas {
+        let mut canvas = Canvas::new(layout.size);
+        let from_left = |canvas: &mut Canvas, text: &str, [x, y]: Pixel, size: f64| {
+            canvas.text(text, [x, y], size, Anchor::Start, layout.size[0] - x - MARGIN / 2.0);
         };
-        from_left(&self.title, [MARGIN, MARGIN + TITLE / 2.0], TITLE)?;
+        from_left(&mut canvas, &self.title, [MARGIN, MARGIN + TITLE / 2.0], TITLE);
         for (line, note) in layout.notes.iter().enumerate() {
-            from_left(note, [MARGIN, MARGIN + TITLE + 13.0 + NOTE_LINE * line as f64], NOTE)?;
+            from_left(&mut canvas, note, [MARGIN, MARGIN + TITLE + 13.0 + NOTE_LINE * line as f64], NOTE);
         }
-        for (index, (row, frames)) in self.rows.iter().zip(&layout.frames).enumerate() {
-            for (column, (panel, &frame)) in row.iter().zip(frames).enumerate() {
-                let outermost = [index + 1 == self.rows.len(), column == 0];
-                draw_panel(&canvas, panel, frame, outermost.map(|outermost| outermost || !self.shared_axes))?;
-            }
+        for (row, frames) in layout.panels.iter().zip(&layout.frames) {
+            row.iter().zip(frames).for_each(|(panel, &frame)| panel.draw(&mut canvas, frame));
         }
         for ((key, name), &[x, y]) in self.legend.iter().zip(&layout.legend) {
-            draw_key(&canvas, *key, Frame { left: x, top: y - 6.0, width: SYMBOL - 8.0, height: 12.0 })?;
-            from_left(name, [x + SYMBOL, y], NORMAL)?;
+            draw_key(&mut canvas, *key, Frame { left: x, top: y - 6.0, width: SYMBOL - 8.0, height: 12.0 });
+            from_left(&mut canvas, name, [x + SYMBOL, y], NORMAL);
         }
-        canvas.0.present()
+        canvas
     }
 }
 
-fn draw_panel<B: DrawingBackend>(canvas: &Canvas<B>, panel: &Panel, frame: Frame, labelled: [bool; 2]) -> Drawn<B> {
-    panel.shapes.iter().try_for_each(|shape| canvas.shape(shape, frame))?;
-    canvas.axes(&panel.axes, frame, labelled)?;
-    if !panel.title.is_empty() {
-        let [x, y] = frame.pixel([0.5, 1.0]);
-        canvas.text(&font::fitted(&panel.title, frame.width / NORMAL), [x, y - 13.0], NORMAL, HPos::Center)?;
-    }
-    let Some(Bands { levels, colours }) = &panel.colour_bar else { return Ok(()) };
-    let bar = Frame { left: frame.left + frame.width + 10.0, width: 12.0, ..frame };
-    let height = |band: usize| band as f64 / colours.len() as f64;
-    for (band, &colour) in colours.iter().enumerate() {
-        canvas.fill(&Frame { height: bar.height * (1.0 - height(band)), ..bar }.rim(), colour, 1.0)?;
-    }
-    for (band, &level) in levels.iter().enumerate() {
-        let [x, y] = bar.pixel([1.0, height(band + 1)]);
-        canvas.line(&[[x, y], [x + 3.0, y]], FRAME)?;
-        canvas.text(&number(level, 7), [x + 6.0, y], SMALL, HPos::Left)?;
-    }
-    canvas.line(&bar.rim(), FRAME)
-}
-
-fn colour_bar_room(panel: &Panel) -> f64 {
-    let label = |&level: &f64| SMALL * font::width(&number(level, 7));
-    panel.colour_bar.as_ref().map_or(0.0, |bands| 28.0 + bands.levels.iter().map(label).fold(0.0, f64::max))
-}
-
-fn draw_key<B: DrawingBackend>(canvas: &Canvas<B>, key: Key, frame: Frame) -> Drawn<B> {
+fn draw_key(canvas: &mut Canvas, key: Key, frame: Frame) {
     let across = [[0.0, 0.5], [1.0, 0.5]].map(|end| frame.pixel(end));
     match key {
         Key::Area(Area { fill, outline }) => {
-            fill.map_or(Ok(()), |(colour, opacity)| canvas.fill(&frame.rim(), colour, opacity))?;
-            outline.map_or(Ok(()), |pen| canvas.line(&frame.rim()[..5], pen))
+            fill.into_iter().for_each(|(colour, opacity)| canvas.fill(&[frame.rim()], colour, opacity));
+            outline.into_iter().for_each(|pen| canvas.stroke(&[&frame.rim()[..5]], pen));
         }
-        Key::Line(pen) => canvas.line(&across, pen),
-        Key::Flow(pen) => canvas.line(&across, pen).and(canvas.arrowhead([across[0], frame.pixel([0.6, 0.5])], pen)),
+        Key::Line(pen) => canvas.stroke(&[across], pen),
+        Key::Flow(pen) => {
+            canvas.stroke(&[across], pen);
+            canvas.arrowhead([across[0], frame.pixel([0.6, 0.5])], pen);
+        }
         Key::Marker(marker) => canvas.marker(frame.pixel([0.5, 0.5]), marker),
     }
 }

@@ -1,34 +1,44 @@
-//! The bundled font, so that no picture depends on what the machine has installed.
+//! The bundled font, so that no layout or PNG depends on what the machine has installed.
 
+use skrifa::prelude::{LocationRef, Size};
+use skrifa::{FontRef, MetadataProvider, charmap::Charmap, metrics::GlyphMetrics};
 use std::sync::LazyLock;
-use tiny_skia::{Path, PathBuilder};
-use ttf_parser::{Face, GlyphId, OutlineBuilder};
 
 /// An SVG viewer without DejaVu Sans falls back on Verdana, which is about as wide.
 pub(super) const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
-/// plotters measures a font by its line height, which it takes to be this many ems.
-pub(super) const LINE_HEIGHT: f64 = 1.24;
 
-static FACE: LazyLock<Face> = LazyLock::new(|| Face::parse(dejavu::sans::regular(), 0).expect("the font is valid"));
+/// The font's file.
+pub(super) fn bytes() -> &'static [u8] {
+    dejavu::sans::regular()
+}
 
-fn glyph(character: char) -> (GlyphId, f32) {
-    let id = FACE.glyph_index(character).unwrap_or_default();
-    (id, f32::from(FACE.glyph_hor_advance(id).unwrap_or(0)) / f32::from(FACE.units_per_em()))
+/// In ems.
+fn advance(character: char) -> f64 {
+    static FACE: LazyLock<(Charmap, GlyphMetrics)> = LazyLock::new(|| {
+        let font = FontRef::new(bytes()).expect("the font is valid");
+        (font.charmap(), font.glyph_metrics(Size::new(1.0), LocationRef::default()))
+    });
+    let (glyphs, metrics) = &*FACE;
+    metrics.advance_width(glyphs.map(character).unwrap_or_default()).map_or(0.0, f64::from)
 }
 
 /// The width of `text` in ems.
 pub(super) fn width(text: &str) -> f64 {
-    text.chars().map(|character| f64::from(glyph(character).1)).sum()
+    text.chars().map(advance).sum()
 }
 
 /// `text` without the characters that XML forbids, cut to at most `ems` wide.
 pub(super) fn fitted(text: &str, ems: f64) -> String {
-    let mut text = text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ");
-    if width(&text) > ems {
-        while width(&text) > ems - 1.0 && text.pop().is_some() {}
-        text.push('…');
+    let text = text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ");
+    if width(&text) <= ems {
+        return text;
     }
-    text
+    let mut room = ems - advance('…');
+    let fits = |&character: &char| {
+        room -= advance(character);
+        room >= 0.0
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
 }
 
 /// `text` broken at spaces into lines of at most `ems`.
@@ -41,52 +51,4 @@ pub(super) fn wrapped(text: &str, ems: f64) -> Vec<String> {
         }
     }
     lines
-}
-
-/// The outline of `text` in ems, from the left end of its baseline, with y downward.
-pub(super) fn outline(text: &str) -> Option<Path> {
-    let mut pen = Pen { path: PathBuilder::new(), left: 0.0 };
-    for (id, advance) in text.chars().map(glyph) {
-        FACE.outline_glyph(id, &mut pen);
-        pen.left += advance;
-    }
-    pen.path.finish()
-}
-
-struct Pen {
-    path: PathBuilder,
-    left: f32,
-}
-
-impl Pen {
-    fn place(&self, x: f32, y: f32) -> (f32, f32) {
-        let em = f32::from(FACE.units_per_em());
-        (self.left + x / em, -y / em)
-    }
-}
-
-impl OutlineBuilder for Pen {
-    fn move_to(&mut self, x: f32, y: f32) {
-        let (x, y) = self.place(x, y);
-        self.path.move_to(x, y);
-    }
-
-    fn line_to(&mut self, x: f32, y: f32) {
-        let (x, y) = self.place(x, y);
-        self.path.line_to(x, y);
-    }
-
-    fn quad_to(&mut self, x1: f32, y1: f32, x: f32, y: f32) {
-        let ((x1, y1), (x, y)) = (self.place(x1, y1), self.place(x, y));
-        self.path.quad_to(x1, y1, x, y);
-    }
-
-    fn curve_to(&mut self, x1: f32, y1: f32, x2: f32, y2: f32, x: f32, y: f32) {
-        let ((x1, y1), (x2, y2), (x, y)) = (self.place(x1, y1), self.place(x2, y2), self.place(x, y));
-        self.path.cubic_to(x1, y1, x2, y2, x, y);
-    }
-
-    fn close(&mut self) {
-        self.path.close();
-    }
 }

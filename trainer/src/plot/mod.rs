@@ -17,30 +17,33 @@
 //! assert!(figure.encode(Format::Svg)?.starts_with(b"<svg"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Drawing never fails. A panel remembers an unusable axis or field, and [`Figure::encode`] returns that error.
 
+mod axis;
 mod bands;
 mod canvas;
 mod certificates;
 mod coverage;
+mod error;
 mod field;
 mod figure;
 mod flow;
 mod font;
+mod framed;
 mod panel;
-mod raster;
+mod png;
 mod scene;
 pub mod style;
+mod subject;
 mod trajectory;
 
+pub use axis::Axis;
 pub use bands::Bands;
 pub use certificates::{PlotOptions, certificate_figure};
-pub use field::{Axis, Field, Slice};
+pub use error::PlotError;
+pub use field::{Field, Slice};
 pub use figure::{Figure, Format, Key};
 pub use panel::Panel;
 pub use style::{Area, Marker, Pen};
 pub use trajectory::Trajectory;
-
-/// Why a picture can't be made.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct PlotError(String);

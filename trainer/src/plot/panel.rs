@@ -1,7 +1,9 @@
 //! One pair of axes, and the shapes on it.
 
+use super::axis::Axis;
 use super::bands::Bands;
-use super::field::{Axis, Field, Point};
+use super::error::PlotError;
+use super::field::{Field, Point};
 use super::flow::streamlines;
 use super::style::{Area, Colour, Marker, Pen};
 
@@ -10,7 +12,7 @@ use super::style::{Area, Colour, Marker, Pen};
 pub(super) enum Shape {
     /// A closed rim, then its holes, which run the other way round.
     Fill(Vec<Vec<Point>>, Colour, f64),
-    Line(Vec<Point>, Pen),
+    Lines(Vec<Vec<Point>>, Pen),
     /// An arrowhead at the second point, pointing away from the first.
     Arrow([Point; 2], Pen),
     Mark(Point, Marker),
@@ -23,16 +25,37 @@ pub struct Panel {
     pub(super) axes: [Axis; 2],
     pub(super) shapes: Vec<Shape>,
     pub(super) colour_bar: Option<Bands>,
+    /// The first thing that could not be drawn.
+    flaw: Option<PlotError>,
 }
 
 impl Panel {
     /// An empty panel. `title` may be empty.
     pub fn new(title: impl Into<String>, axes: &[Axis; 2]) -> Self {
-        Self { title: title.into(), axes: axes.clone(), shapes: Vec::new(), colour_bar: None }
+        Self { title: title.into(), axes: axes.clone(), shapes: Vec::new(), colour_bar: None, flaw: None }
+    }
+
+    /// A panel for which its figure is refused.
+    pub(crate) fn flawed(flaw: PlotError) -> Self {
+        let axis = Axis { label: String::new(), range: [0.0, 1.0] };
+        Self { flaw: Some(flaw), ..Self::new("", &[axis.clone(), axis]) }
+    }
+
+    pub(super) fn check(&self) -> Result<(), PlotError> {
+        self.flaw.clone().map_or_else(|| self.axes.iter().try_for_each(Axis::check), Err)
+    }
+
+    /// Notes a flaw in `field`, and tells whether there is any reason left to draw.
+    fn takes(&mut self, field: &Field) -> bool {
+        self.flaw = self.flaw.take().or_else(|| field.flaw.clone());
+        self.flaw.is_none()
     }
 
     /// Filled contours with a colour bar. Where `field` is undefined nothing is drawn.
     pub fn contours(&mut self, field: &Field, bands: &Bands) {
+        if !self.takes(field) {
+            return;
+        }
         // Each band is painted over the ones below it, so that no seam shows between them.
         for (&level, &colour) in [f64::NEG_INFINITY].iter().chain(&bands.levels).zip(&bands.colours) {
             self.shapes.extend(field.at_least(level).into_iter().map(|rings| Shape::Fill(rings, colour, 1.0)));
@@ -42,7 +65,7 @@ impl Panel {
 
     /// The set where `field <= level`. Returns whether any of it is in the panel.
     pub fn sublevel_set(&mut self, field: &Field, level: f64, area: Area) -> bool {
-        let pieces = field.map(|value| -value).at_least(-level);
+        let pieces = if self.takes(field) { field.map(|value| -value).at_least(-level) } else { Vec::new() };
         self.region(&pieces, area);
         !pieces.is_empty()
     }
@@ -52,16 +75,19 @@ impl Panel {
             self.shapes.extend(pieces.iter().map(|rings| Shape::Fill(rings.clone(), colour, opacity)));
         }
         if let Some(pen) = area.outline {
-            self.shapes.extend(pieces.iter().flatten().map(|ring| Shape::Line(ring.clone(), pen)));
+            self.shapes.extend(pieces.iter().map(|rings| Shape::Lines(rings.clone(), pen)));
         }
     }
 
     /// Streamlines with arrowheads, from the rates of the horizontal and the vertical state.
     pub fn flow(&mut self, rates: [&Field; 2], pen: Pen) {
+        if !rates.iter().all(|field| self.takes(field)) {
+            return;
+        }
         for line in streamlines(rates, self.axes.each_ref().map(|axis| 1.0 / axis.span())) {
             let middle = line.len() / 2;
             self.shapes.push(Shape::Arrow([line[middle - 2], line[middle + 2]], pen));
-            self.shapes.push(Shape::Line(line, pen));
+            self.shapes.push(Shape::Lines(vec![line], pen));
         }
     }
 
@@ -75,14 +101,16 @@ impl Panel {
                 _ => lines.push(vec![from, to]),
             }
         }
-        self.shapes.extend(lines.into_iter().map(|line| Shape::Line(line, pen)));
+        self.shapes.extend(lines.into_iter().map(|line| Shape::Lines(vec![line], pen)));
     }
 
     /// A rectangle between two corners, in the axes' units.
     pub fn rectangle(&mut self, corners: [[f64; 2]; 2], area: Area) {
         let [[left, bottom], [right, top]] = corners.map(|corner| self.place(corner).map(|x| x.clamp(0.0, 1.0)));
         let rim = vec![[left, bottom], [right, bottom], [right, top], [left, top], [left, bottom]];
-        self.region(&[vec![rim]], area);
+        if !rim.as_flattened().iter().any(|x| x.is_nan()) {
+            self.region(&[vec![rim]], area);
+        }
     }
 
     /// A mark at `point`, in the axes' units. One beyond an edge sits on that edge.

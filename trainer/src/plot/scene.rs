@@ -1,12 +1,15 @@
 //! Panels of certificates: V, its rate of change, and the sets with the flow.
 
-use super::certificates::centre;
+use super::axis::Axis;
+use super::bands::Bands;
 use super::coverage::percentages;
-use super::style::{BLUE, GREY, INK, ORANGE, VERMILION, WHITE, overlay_pen};
-use super::{Area, Axis, Bands, Field, Key, Marker, Panel, Pen, Slice, Trajectory};
-use crate::CertificateFile;
+use super::field::{Field, Slice};
+use super::figure::Key;
+use super::panel::Panel;
+use super::style::{Area, BLUE, GREY, INK, Marker, ORANGE, Pen, VERMILION, WHITE, overlay_pen};
+use super::subject::{Subject, single};
+use super::trajectory::Trajectory;
 use crate::simulate::{Plant, in_basin};
-use roacert_runtime::format::MAX_STATES;
 use roacert_runtime::{Certificate as Runtime, Kind};
 use roacert_verifier::certificate::Certificate;
 use roacert_verifier::graph::Node;
@@ -39,6 +42,7 @@ impl Detail {
 /// Certificates for one system, and the legend of what has been drawn of them.
 pub(super) struct Scene<'a> {
     first: &'a Certificate,
+    centre: Vec<f64>,
     sets: Vec<Set<'a>>,
     plant: Plant,
     trajectory: Option<&'a Trajectory>,
@@ -51,25 +55,24 @@ struct Set<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(files: &'a [(String, CertificateFile)], trajectory: Option<&'a Trajectory>) -> Self {
-        let first = &files[0].1.certificate;
-        let shares = percentages(&files.iter().map(|(_, file)| file).collect::<Vec<_>>());
-        let by_method = |method: &str| files.iter().filter(|(_, file)| file.certificate.method == method).count();
+    pub fn new(subjects: &'a [Subject], trajectory: Option<&'a Trajectory>) -> Self {
+        let (first, shares) = (&subjects[0].certificate, percentages(subjects));
+        let by_method = |method: &str| subjects.iter().filter(|subject| subject.certificate.method == method).count();
         let (mut sets, mut legend) = (Vec::new(), Vec::new());
-        for (index, (name, file)) in files.iter().enumerate() {
-            let (pen, method) = (overlay_pen(index), &file.certificate.method);
+        for (index, Subject { name, certificate, runtime }) in subjects.iter().enumerate() {
+            let (pen, method) = (overlay_pen(index), certificate.method.as_str());
             // Tints laid over one another turn to mud, so only the first set has one.
             let area = Area { fill: (index == 0).then_some((pen.colour, 0.17)), outline: Some(pen) };
-            let name = match (files.len(), by_method(method)) {
+            let name = match (subjects.len(), by_method(method)) {
                 (1, _) => "certified set",
                 (_, 1) => method,
                 _ => name,
             };
             let share = shares.as_ref().map(|shares| format!(": {} coverage", shares[index])).unwrap_or_default();
             legend.push((if index == 0 { Key::Area(area) } else { Key::Line(pen) }, format!("{name}{share}")));
-            sets.push(Set { runtime: file.runtime(), area });
+            sets.push(Set { runtime: *runtime, area });
         }
-        Self { first, sets, plant: Plant::new(&first.system), trajectory, legend }
+        Self { first, centre: subjects[0].centre(), sets, plant: Plant::new(&first.system), trajectory, legend }
     }
 
     pub fn legend(self) -> Vec<(Key, String)> {
@@ -165,7 +168,7 @@ impl<'a> Scene<'a> {
         {
             self.explain(Key::Area(FORBIDDEN), "breaks a constraint");
         }
-        let rest = centre(self.first);
+        let rest = self.centre.clone();
         let in_plane = (0..rest.len()).all(|i| slice.states.contains(&i) || rest[i] == slice.through[i]);
         if let Some(trajectory) = self.trajectory {
             trajectory.draw(&mut panel, |row| slice.states.map(|state| trajectory.value(row, state)));
@@ -215,10 +218,8 @@ impl<'a> Scene<'a> {
             self.explain(Key::Area(FORBIDDEN), "breaks a constraint");
         }
         let profile = |(label, curves): (&str, &Vec<Vec<f64>>)| {
-            let (low, high) = curves.iter().flatten().fold((0.0, 0.0), |(low, high), &y| (y.min(low), y.max(high)));
-            let pad = Some(0.05 * (high - low)).filter(|pad| pad.is_normal()).unwrap_or(1.0);
-            let range = [low - pad, high + pad];
-            let mut panel = Panel::new("", &[axis.clone(), Axis { label: label.into(), range }]);
+            let mut panel = Panel::new("", &[axis.clone(), Axis::holding(label, curves.iter().flatten())]);
+            let range = panel.axes[1].range;
             for (inside, area) in &intervals {
                 let points: Vec<_> = states.iter().zip(inside).collect();
                 for run in points.chunk_by(|a, b| a.1 == b.1).filter(|run| *run[0].1) {
@@ -234,18 +235,4 @@ impl<'a> Scene<'a> {
         let history = self.trajectory.map(|trajectory| trajectory.history(self.first.c_max.into(), self.sets[0].area));
         [("V", &values), (self.rate_name(), &rates)].map(profile).into_iter().chain(history).collect()
     }
-}
-
-impl Plant {
-    /// The rates (or steps) of a slice's two states, in the middle of the parameter ranges, for [`Panel::flow`].
-    pub fn rate_fields(&self, slice: &Slice, size: usize) -> [Field; 2] {
-        let motions = self.motions(&self.points(&slice.grid(size), &self.middle_parameters())).values;
-        slice.states.map(|state| Field::new(size, motions.chunks(self.states()).map(|motion| motion[state]).collect()))
-    }
-}
-
-/// A function of the runtime at `state` rounded to f32; NaN where it has no value.
-pub(super) fn single(state: &[f64], function: impl Fn(&[f32]) -> Option<f32>) -> f64 {
-    let rounded: [f32; MAX_STATES] = std::array::from_fn(|i| state.get(i).map_or(0.0, |&x| x as f32));
-    function(&rounded[..state.len()]).map_or(f64::NAN, f64::from)
 }

@@ -23,7 +23,7 @@ pub const SKY: Colour = [0x56, 0xb4, 0xe9];
 /// Okabe and Ito's vermilion.
 pub const VERMILION: Colour = [0xd5, 0x5e, 0x00];
 
-/// How a line is drawn. Lengths are in pixels of the SVG.
+/// How a line is drawn. Lengths are in pixels of the SVG, and are held between 0.1 and 100.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pen {
     /// Its colour.
@@ -37,6 +37,9 @@ pub struct Pen {
 }
 
 impl Pen {
+    pub(super) const FINEST: f64 = 0.1;
+    pub(super) const BROADEST: f64 = 100.0;
+
     /// An opaque line without dashes.
     pub const fn solid(colour: Colour, width: f64) -> Self {
         Self { colour, opacity: 1.0, width, dashes: &[] }
@@ -70,9 +73,9 @@ pub fn overlay_pen(index: usize) -> Pen {
     Pen { dashes: DASHES[index % DASHES.len()], ..Pen::solid(COLOURS[index % COLOURS.len()], 2.0) }
 }
 
-/// `value` to `digits` significant digits, without trailing zeros, and with a true minus sign.
+/// `value` to `digits` (from 1 to 17) significant digits, without trailing zeros, and with a true minus sign.
 pub fn number(value: f64, digits: usize) -> String {
-    let rounded: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    let rounded: f64 = format!("{value:.*e}", digits.clamp(1, 17) - 1).parse().unwrap_or(value);
     let text = match rounded.abs() {
         0.0 => "0".into(),
         1e-4..1e6 => rounded.to_string(),

@@ -1,7 +1,9 @@
 //! A logged trajectory, judged against a certificate and drawn over it.
 
-use super::style::{INK, VERMILION};
-use super::{Area, Axis, Key, Marker, Panel, Pen};
+use super::axis::Axis;
+use super::figure::Key;
+use super::panel::Panel;
+use super::style::{Area, INK, Marker, Pen, VERMILION};
 use crate::state_log::{StateLog, StateLogError};
 use rayon::prelude::*;
 use roacert_runtime::{Certificate, Verdict};
@@ -16,7 +18,8 @@ const EXIT: Marker = Marker::Cross(VERMILION);
 /// The rows of a state log, with the runtime's verdict on each.
 #[derive(Clone, Debug)]
 pub struct Trajectory {
-    width: usize,
+    /// The values in each row.
+    pub(super) width: usize,
     states: Vec<f32>,
     rows: Vec<Row>,
 }
@@ -32,16 +35,17 @@ struct Row {
 impl Trajectory {
     /// Reads all of `log`, which was opened for the states of `certificate`.
     pub fn read(mut log: StateLog, certificate: &Certificate) -> Result<Self, StateLogError> {
-        let (width, mut states, mut lines) = (certificate.state_count(), Vec::new(), Vec::new());
+        let (mut states, mut lines) = (Vec::new(), Vec::new());
         while let Some(line) = log.read(&mut states)? {
             lines.push(line);
         }
+        let width = states.len().checked_div(lines.len()).unwrap_or(0);
         let judge = |(state, line): (&[f32], u64)| {
             let verdict = certificate.check(state);
             let inside = (verdict != Verdict::Invalid).then_some(verdict.margin().is_some());
             Row { line, v: certificate.value(state).unwrap_or(f32::NAN), inside }
         };
-        Ok(Self { width, rows: states.par_chunks(width).zip(lines).map(judge).collect(), states })
+        Ok(Self { width, rows: states.par_chunks(width.max(1)).zip(lines).map(judge).collect(), states })
     }
 
     /// One sentence on where it left the certified set.
