@@ -138,6 +138,27 @@ fn traps_digital_loops_and_single_states_are_drawn() {
 }
 
 #[test]
+fn a_caption_claims_no_more_than_the_certificate() {
+    let mut trap = unit_ball(&format!("{FOCUS}parameters = {{ k = {{ range = [0.14, '2/3'] }} }}"), Some(0.250_01));
+    trap.c_max = 0.999_99;
+    let folder = Folder::new();
+    folder.write("a.cert", trap.to_bytes());
+    assert_shows(&texts(&folder, &["a.cert"]), &["V ≤ 0.9999, ending in V ≤ 0.2501", "k from 0.14 to 0.6666"]);
+}
+
+#[test]
+fn a_picture_goes_to_stdout_alone_and_spares_other_files() {
+    let folder = folder_with(FOCUS);
+    folder.write("log.svg", "theta,omega\n0,0\n");
+    let run = folder.run(&["plot", "a.cert", "--trajectory", "log.svg", "-o", "-"]).exits(0).complains("The log stays");
+    assert!(roxmltree::Document::parse(&run.stdout).unwrap().root_element().has_tag_name("svg"));
+    folder.run(&["plot", "a.cert", "--trajectory", "log.svg", "-o", "log.svg"]).exits(2).complains("overwrite");
+    folder.write("b.png", folder.read("a.cert"));
+    folder.run(&["plot", "a.cert", "-o", "b.png"]).exits(2).complains("overwrite the certificate");
+    assert_eq!((folder.read("b.png"), folder.read("log.svg")), (folder.read("a.cert"), b"theta,omega\n0,0\n".into()));
+}
+
+#[test]
 fn names_and_units_stay_text() {
     let text = FOCUS.replace("\"focus\"", r#""</text><a href='x'>&amp;\u0001""#).replace("\"rad\"", "'<\"|*/]]>'");
     let texts = texts(&folder_with(&text), &["a.cert"]);

@@ -1,9 +1,10 @@
 //! `roacert plot`
 
-use super::{Failure, Outcome, Status, print};
+use super::output::{Kind, Output, print_summary};
+use super::{Failure, Outcome, Status};
 use roacert::plot::{Format, PlotOptions, Trajectory, certificate_figure};
 use roacert::state_log::StateLog;
-use roacert::{CertificateFile, check_writable, suggestion, write_atomically};
+use roacert::{CertificateFile, suggestion};
 use roacert_verifier::system::System;
 use std::path::PathBuf;
 
@@ -12,7 +13,7 @@ pub struct Arguments {
     /// One certificate, or several for one system to overlay
     #[arg(required = true, value_name = "FILE.cert")]
     certificates: Vec<PathBuf>,
-    /// The picture to write
+    /// The picture to write, or - for an SVG on stdout
     #[arg(short, long, value_name = "FILE.svg|FILE.png")]
     output: PathBuf,
     /// Draw the plane of these two states [default: every pair]
@@ -27,8 +28,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let format = Format::of(&arguments.output)?;
-    check_writable(&arguments.output)?;
+    let (output, format) = picture_output(&arguments)?;
     let read = |path: &PathBuf| CertificateFile::read(path).map(|file| (path.display().to_string(), file));
     let files = arguments.certificates.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     let (_, first) = &files[0];
@@ -39,11 +39,20 @@ pub fn run(arguments: Arguments) -> Outcome {
         at: arguments.at.iter().map(|text| setting(system, text)).collect::<Result<_, _>>()?,
         trajectory: arguments.trajectory.map(follow).transpose()?,
     };
-    write_atomically(&arguments.output, &certificate_figure(&files, &options)?.encode(format)?)?;
+    output.write(certificate_figure(&files, &options)?.encode(format)?)?;
     if let Some(trajectory) = &options.trajectory {
-        print(trajectory.summary() + "\n")?;
+        print_summary([&output], trajectory.summary() + "\n")?;
     }
     Ok(Status::Yes)
+}
+
+/// A file's name must tell the format. A stream whose name does not gets SVG.
+fn picture_output(arguments: &Arguments) -> Result<(Output, Format), Failure> {
+    let named = Format::of(&arguments.output);
+    let kind = if matches!(named, Ok(Format::Png)) { Kind::Png } else { Kind::Svg };
+    let output = Output::new(&arguments.output, kind, arguments.certificates.iter().chain(&arguments.trajectory))?;
+    let format = if output.file().is_some() { named? } else { named.unwrap_or(Format::Svg) };
+    Ok((output, format))
 }
 
 fn plane(system: &System, text: &str) -> Result<[usize; 2], Failure> {

@@ -117,13 +117,27 @@ fn setting(system: &System, index: usize, value: f64) -> String {
     format!("{} = {} {}", state.name, number(value, 3), state.unit).trim_end().replace(' ', "\u{a0}")
 }
 
+/// Four digits that don't exceed `value`, so that a caption claims no more than was proved.
+fn at_most(value: f64) -> String {
+    number(rounded_down(value), 4)
+}
+
+fn at_least(value: f64) -> String {
+    number(-rounded_down(-value), 4)
+}
+
+fn rounded_down(value: f64) -> f64 {
+    let unit = 10f64.powf(value.abs().log10().floor() - 3.0);
+    // A decimal that the file gives exactly may be a rounding error below its multiple of the unit.
+    if unit.is_normal() { (value / unit + 1e-9).floor() * unit } else { value }
+}
+
 fn claim(subjects: &[Subject]) -> String {
     let Certificate { system, claim, c_max, .. } = &subjects[0].certificate;
-    let level = |level: f32| number(level.into(), 4);
     let set = match (claim, subjects.len()) {
-        (Claim::Basin { .. }, 1) => format!("Certified basin V ≤ {}", level(*c_max)),
+        (Claim::Basin { .. }, 1) => format!("Certified basin V ≤ {}", at_most(f64::from(*c_max))),
         (Claim::Trap { c_min, .. }, 1) => {
-            format!("Certified trap V ≤ {}, ending in V ≤ {}", level(*c_max), level(*c_min))
+            format!("Certified trap V ≤ {}, ending in V ≤ {}", at_most(f64::from(*c_max)), at_least(f64::from(*c_min)))
         }
         (Claim::Basin { .. }, _) => "Certified basins".into(),
         (Claim::Trap { .. }, _) => "Certified traps".into(),
@@ -137,7 +151,7 @@ fn claim(subjects: &[Subject]) -> String {
     };
     let ranged = system.ranged.iter().zip(system.parameter_ranges());
     let ranged =
-        ranged.map(|(ranged, [low, high])| format!(", {} from {} to {}", ranged.name, number(low, 4), number(high, 4)));
+        ranged.map(|(ranged, [low, high])| format!(", {} from {} to {}", ranged.name, at_least(low), at_most(high)));
     let middle = if system.ranged.is_empty() { "" } else { " Any rate or flow is for the middle values." };
     format!("{set}, {timing}{}.{middle}", ranged.collect::<String>())
 }

@@ -92,11 +92,12 @@ impl Trajectory {
     /// Draws each valid row at `place(row)`.
     pub(super) fn draw(&self, panel: &mut Panel, place: impl Fn(usize) -> [f64; 2]) {
         let drawn = self.thinned(&place);
-        let mut from = drawn.first().copied();
-        for run in drawn.chunk_by(|&a, &b| self.rows[a].inside == self.rows[b].inside) {
-            let pen = if self.rows[run[0]].inside == Some(true) { INSIDE } else { OUTSIDE };
-            panel.curve(from.iter().chain(run).map(|&row| place(row)), pen);
-            from = run.last().copied();
+        // A step counts as inside only if both its ends are.
+        let steps: Vec<[usize; 2]> = drawn.array_windows().copied().collect();
+        let is_inside = |step: &[usize; 2]| step.iter().all(|&row| self.rows[row].inside == Some(true));
+        for run in steps.chunk_by(|a, b| is_inside(a) == is_inside(b)) {
+            let rows = [run[0][0]].into_iter().chain(run.iter().map(|step| step[1]));
+            panel.curve(rows.map(&place), if is_inside(&run[0]) { INSIDE } else { OUTSIDE });
         }
         for (row, marker) in [(drawn.first().copied(), START), (self.exit(), EXIT)] {
             row.into_iter().for_each(|row| panel.mark(place(row), marker));
