@@ -2,7 +2,7 @@
 
 use super::batch::{Batch, Role};
 use super::shape::Frame;
-use crate::simulate::{Barrier, End, Goal, Plant, Survey};
+use crate::simulate::{Barrier, End, Plant, Survey};
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -151,7 +151,7 @@ impl<'a> Ground<'a> {
             let states: Vec<_> =
                 (0..count / 4).flat_map(|_| basin[random.random_range(0..basin.len())]).copied().collect();
             let starts = self.with_parameters(&states, random);
-            let fates = self.plant.follow(&starts, &Goal { centres: Vec::new(), radius: 0.0, horizon });
+            let fates = self.plant.advance(&starts, horizon, &|| false);
             for (fate, start) in fates.iter().zip(starts.chunks(self.plant.width())) {
                 if fate.end == End::UnderWay {
                     points.extend(fate.state.iter().chain(&start[fate.state.len()..]));

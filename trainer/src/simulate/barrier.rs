@@ -1,7 +1,8 @@
 //! Finds states that keep the ranges and yet can't be in a trap, since they never settle. Uniform samples miss them.
 
 use super::attractor::SPACING;
-use super::{End, Fate, Goal, Plant, Survey};
+use super::trajectory::Fate;
+use super::{End, Goal, Plant, Stability, Survey};
 use rand::RngExt;
 
 /// Starts of Newton's method.
@@ -30,7 +31,7 @@ impl Barrier {
                 let point = [&found.state[..], parameters].concat();
                 let known = barrier.repellers.chunks(point.len()).any(|other| plant.distance(&point, other) < SPACING);
                 let clear = plant.distance_to(&point, &survey.attractor) > 8.0 * SPACING;
-                if found.decay < 0.0 && clear && !known && plant.motions(&point).safe[0] {
+                if found.stability == Stability::Unstable && clear && !known && plant.motions(&point).safe[0] {
                     barrier.repellers.extend(point);
                 }
             }
@@ -47,7 +48,7 @@ fn divides(plant: &Plant, parameters: &[f64], goal: &Goal, states: &[&[f64]]) ->
         return Vec::new();
     }
     let destinations = |states: &[f64]| -> Vec<Option<usize>> {
-        let fates = plant.follow(&plant.points(states, parameters), goal);
+        let fates = plant.follow(&plant.points(states, parameters), goal, &|| false);
         let part = |fate: &Fate| nearest(plant, &goal.centres, &fate.state).map(|centre| parts[centre]);
         fates.iter().map(|fate| part(fate).filter(|_| fate.end == End::Arrived)).collect()
     };
@@ -77,8 +78,7 @@ fn parts(plant: &Plant, parameters: &[f64], Goal { centres, radius, horizon }: &
     let pairs = (0..centres.len()).flat_map(|i| (0..i).map(move |j| (i, j)));
     let mut links: Vec<_> = pairs.filter(|&(i, j)| plant.distance(&centres[i], &centres[j]) < 4.0 * radius).collect();
     for share in [0.01, 0.037, 0.13] {
-        let onward = Goal { centres: Vec::new(), radius: 0.0, horizon: share * horizon };
-        let fates = plant.follow(&plant.points(&centres.concat(), parameters), &onward);
+        let fates = plant.advance(&plant.points(&centres.concat(), parameters), share * horizon, &|| false);
         links.extend(fates.iter().enumerate().filter_map(|(i, fate)| Some((i, nearest(plant, centres, &fate.state)?))));
     }
     let mut parts: Vec<_> = (0..centres.len()).collect();

@@ -1,7 +1,7 @@
 //! The surfaces on which `min`, `max`, `abs`, `tanh` and `atan` switch. dV/dt has ridges along them, which uniform
 //! samples and round steps both miss.
 
-use super::program::{BLOCK, Program};
+use super::program::{BLOCK, Program, operands};
 use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 use roacert_verifier::graph::{Binary, Node, Unary};
@@ -25,6 +25,11 @@ impl Creases {
         let mut graph = system.graph.clone();
         let holds = system.sampling.iter().flat_map(|sampling| sampling.holds.iter().copied());
         let used = graph.needed(&system.motions().into_iter().chain(holds).collect::<Vec<_>>());
+        let mut reads_held = vec![false; graph.nodes().len()];
+        for &id in &used {
+            let node = graph.node(id);
+            reads_held[id as usize] = matches!(node, Node::Held(_)) || operands(node).any(|a| reads_held[a as usize]);
+        }
         let shoulder = graph.push(Node::Decimal { digits: 15, exponent: -1 });
         let leads_of = |id| match graph.node(id) {
             Node::Binary(Binary::Min | Binary::Max, a, b) => vec![graph.binary(Binary::Sub, a, b)],
@@ -33,11 +38,17 @@ impl Creases {
             Node::Unary(Unary::Tanh | Unary::Atan, a) => {
                 [Binary::Add, Binary::Sub].map(|op| graph.binary(op, a, shoulder)).into()
             }
-            _ => Vec::new(),
+            Node::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Div, ..)
+            | Node::Unary(Unary::Neg | Unary::Square | Unary::Sqrt | Unary::Step, _)
+            | Node::Unary(Unary::Exp | Unary::Ln | Unary::Sin | Unary::Cos, _)
+            | Node::Decimal { .. }
+            | Node::Pi
+            | Node::State(_)
+            | Node::Ranged(_)
+            | Node::Held(_) => Vec::new(),
         };
-        let mut leads: Vec<_> = used.into_iter().flat_map(leads_of).collect();
-        leads.retain(|&lead| graph.needed(&[lead]).into_iter().all(|id| !matches!(graph.node(id), Node::Held(_))));
-        leads.truncate(MOST_CREASES);
+        let decided = used.into_iter().filter(|&id| !reads_held[id as usize]);
+        let leads: Vec<_> = decided.flat_map(leads_of).take(MOST_CREASES).collect();
         let (one, n) = (graph.integer(1), system.states.len());
         let slopes =
             (0..n).flat_map(|i| graph.derivatives(&leads, |leaf| (leaf == Node::State(i as u8)).then_some(one)));

@@ -1,37 +1,29 @@
-//! The closed loop in floating point: its velocity, or its step from one tick to the next.
+//! The closed loop in floating point.
 
 use super::creases::Creases;
-use super::program::{BLOCK, Program, Row};
-use fearless_simd::{Level, dispatch, prelude::*};
-use fearless_simd_macros::simd;
-use nalgebra::DMatrix;
-use roacert_verifier::enclosure::flow::fastest_rate;
-use roacert_verifier::system::{Motion, System};
-
-/// A Runge-Kutta step between ticks is at most this many of the plant's time constants.
-const LONGEST_STEP: f64 = 0.3;
+use super::engine::{Dynamics, Engine};
+use super::program::BLOCK;
+use super::stepper::Field;
+use fearless_simd::{Level, dispatch};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use roacert_verifier::system::System;
 
 /// A system made ready for simulation. A *point* is the states followed by the ranged parameters;
 /// many points are one flat slice.
 #[derive(Clone, Debug)]
 pub struct Plant {
     /// The states' ranges.
-    pub ranges: Vec<[f64; 2]>,
+    pub(crate) ranges: Vec<[f64; 2]>,
     /// The ranged parameters' ranges.
-    pub parameters: Vec<[f64; 2]>,
+    pub(crate) parameters: Vec<[f64; 2]>,
     /// The sampling period.
-    pub period: Option<f64>,
+    pub(crate) period: Option<f64>,
     /// Where the motion has corners.
-    pub creases: Creases,
-    fastest_rate: f64,
-    /// The states that have a rate, and those that have an update.
-    moving: Vec<usize>,
-    updated: Vec<usize>,
-    /// The rates, then the constraints with held values.
-    rates: Program,
-    /// The updates, the holds, then the constraints computed afresh.
-    tick: Program,
-    holds: usize,
+    pub(crate) creases: Creases,
+    pub(super) dynamics: Dynamics,
+    /// The same with its linearisation.
+    pub(super) tangent: Dynamics,
 }
 
 /// How some points move.
@@ -47,24 +39,13 @@ pub struct Motions {
 impl Plant {
     /// Lowers the system's expressions.
     pub fn new(system: &System) -> Self {
-        let (moving, updated): (Vec<_>, Vec<_>) =
-            (0..system.states.len()).partition(|&i| matches!(system.states[i].motion, Motion::Rate(_)));
-        let motions = system.motions();
-        let holds = system.sampling.iter().flat_map(|sampling| sampling.holds.iter().copied());
-        let rates = moving.iter().map(|&i| motions[i]).chain(system.constraints.iter().map(|c| c.holding));
-        let tick = updated.iter().map(|&i| motions[i]).chain(holds.clone());
-        let tick = tick.chain(system.constraints.iter().map(|c| c.fresh));
         Self {
             ranges: system.state_ranges(),
             parameters: system.parameter_ranges(),
             period: system.period(),
             creases: Creases::new(system),
-            fastest_rate: system.period().map_or(0.0, |_| fastest_rate(system)),
-            rates: Program::new(system, &system.graph, &rates.collect::<Vec<_>>()),
-            tick: Program::new(system, &system.graph, &tick.collect::<Vec<_>>()),
-            holds: holds.count(),
-            moving,
-            updated,
+            dynamics: Dynamics::new(system),
+            tangent: Dynamics::with_tangent(system),
         }
     }
 
@@ -74,17 +55,17 @@ impl Plant {
     }
 
     /// The numbers in a point.
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.ranges.len() + self.parameters.len()
     }
 
     /// Half of each state's range: the unit in which distances between states are measured.
-    pub fn half_ranges(&self) -> Vec<f64> {
+    pub(crate) fn half_ranges(&self) -> Vec<f64> {
         self.ranges.iter().map(|[low, high]| 0.5 * (high - low)).collect()
     }
 
     /// The volume within the ranges.
-    pub fn volume(&self) -> f64 {
+    pub(crate) fn volume(&self) -> f64 {
         self.ranges.iter().map(|[low, high]| high - low).product()
     }
 
@@ -99,140 +80,62 @@ impl Plant {
         (0..1 << self.parameters.len()).map(corner).collect()
     }
 
-    /// The motion of each point, on the calling thread.
+    /// `count` states drawn uniformly from the ranges, as one flat list.
+    pub(crate) fn uniform_states(&self, count: usize, random: &mut impl RngExt) -> Vec<f64> {
+        let ranges = self.ranges.iter().cycle().take(count * self.states());
+        ranges.map(|[low, high]| low + (high - low) * random.random::<f64>()).collect()
+    }
+
+    /// The points made of each of `states` and one choice of `parameters`.
+    pub(crate) fn points(&self, states: &[f64], parameters: &[f64]) -> Vec<f64> {
+        states.chunks(self.states()).flat_map(|state| state.iter().chain(parameters)).copied().collect()
+    }
+
+    /// The median speed over the ranges, in half-ranges per second.
+    pub(crate) fn typical_speed(&self) -> f64 {
+        let states = self.uniform_states(255, &mut Pcg64Mcg::seed_from_u64(0));
+        let (motions, halves) = (self.motions(&self.points(&states, &self.middle_parameters())), self.half_ranges());
+        let speed = |motion: &[f64]| motion.iter().zip(&halves).map(|(v, half)| (v / half).powi(2)).sum::<f64>().sqrt();
+        let mut speeds: Vec<_> =
+            motions.values.chunks(halves.len()).map(speed).filter(|speed| speed.is_finite()).collect();
+        speeds.sort_by(f64::total_cmp);
+        speeds.get(speeds.len() / 2).map_or(1.0, |speed| speed.max(1e-30) / self.period.unwrap_or(1.0))
+    }
+
+    /// The motion of each point, on the calling thread. Numbers after the last whole point are ignored.
     pub fn motions(&self, points: &[f64]) -> Motions {
-        let (mut engine, width, mut motions) = (Engine::new(self), self.width(), Motions::default());
-        for block in points.chunks(BLOCK * width) {
-            for (lane, point) in block.chunks(width).enumerate() {
-                engine.load(lane, point);
-            }
-            dispatch!(Level::new(), simd => engine.step(simd));
-            for lane in 0..block.len() / width {
-                motions.values.extend(engine.motion.iter().map(|row| row[lane]));
-                motions.safe.push(engine.safe[lane]);
-            }
+        let mut motions = self.motions_by(&mut Engine::new(&self.dynamics, self.period), self.states(), points);
+        let each = points.chunks(self.width()).zip(motions.values.chunks(self.states()));
+        for (safe, (point, motion)) in motions.safe.iter_mut().zip(each) {
+            *safe &= point.iter().zip(motion).zip(&self.ranges).all(|((&x, &motion), &[low, high])| {
+                if self.period.is_some() {
+                    // The sum may round a state that an update clamps to the end of its range.
+                    let rounding = 4.0 * f64::EPSILON * motion.abs();
+                    (low..=high).contains(&x) && (low - x - rounding..=high - x + rounding).contains(&motion)
+                } else {
+                    (x > low || x == low && motion > 0.0) && (x < high || x == high && motion < 0.0)
+                }
+            });
         }
         motions
     }
 
-    /// The motion's Jacobian at a point by central differences, with states in units of half their ranges.
-    pub fn jacobian(&self, point: &[f64]) -> DMatrix<f64> {
-        const NUDGE: f64 = 1e-6;
-        let (n, halves) = (self.states(), self.half_ranges());
-        let mut points = point.repeat(2 * n);
-        for (k, nudged) in points.chunks_mut(point.len()).enumerate() {
-            nudged[k / 2] += [NUDGE, -NUDGE][k % 2] * halves[k / 2];
-        }
-        let motions = self.motions(&points).values;
-        DMatrix::from_fn(n, n, |i, j| {
-            (motions[2 * j * n + i] - motions[(2 * j + 1) * n + i]) / (2.0 * NUDGE * halves[i])
-        })
-    }
-}
-
-/// A plant with the scratch space to move one block of points.
-pub(super) struct Engine {
-    pub plant: Plant,
-    /// The points, with room for the held values after them.
-    pub inputs: Vec<Row>,
-    pub motion: Vec<Row>,
-    pub safe: [bool; BLOCK],
-    /// The states between ticks, and the Runge-Kutta stage about them.
-    base: Vec<Row>,
-    stage: Vec<Row>,
-}
-
-impl Engine {
-    pub fn new(plant: &Plant) -> Self {
-        let inputs = vec![[0.0; BLOCK]; plant.width() + plant.holds];
-        let motion = vec![[0.0; BLOCK]; plant.states()];
-        Self { plant: plant.clone(), base: inputs.clone(), stage: inputs.clone(), inputs, motion, safe: [true; BLOCK] }
-    }
-
-    pub fn load(&mut self, lane: usize, point: &[f64]) {
-        for (row, &value) in self.inputs.iter_mut().zip(point) {
-            row[lane] = value;
-        }
-    }
-
-    /// Computes `motion` and `safe` for `inputs`.
-    #[simd]
-    pub fn step<S: Simd>(&mut self, simd: S) {
-        self.safe = [true; BLOCK];
-        if let Some(period) = self.plant.period {
-            return self.tick(simd, period);
-        }
-        self.plant.rates.run(simd, &self.inputs);
-        let mut outputs = self.plant.rates.outputs();
-        for (((motion, x), &[low, high]), rate) in
-            self.motion.iter_mut().zip(&self.inputs).zip(&self.plant.ranges).zip(&mut outputs)
-        {
-            *motion = *rate;
-            for k in 0..BLOCK {
-                let above = (x[k] > low) | (x[k] == low) & (rate[k] > 0.0);
-                let below = (x[k] < high) | (x[k] == high) & (rate[k] < 0.0);
-                self.safe[k] &= above & below & rate[k].is_finite();
+    /// The motions that an engine for `n` states gives, with its own judgement of their safety.
+    pub(super) fn motions_by(&self, engine: &mut Engine, n: usize, points: &[f64]) -> Motions {
+        let (width, mut motions) = (n + self.parameters.len(), Motions::default());
+        let (mut states, mut rates) = (vec![[0.0; BLOCK]; n], vec![[0.0; BLOCK]; n]);
+        let duration = if self.period.is_some() { engine.period() } else { 1.0 };
+        for block in points[..points.len() - points.len() % width].chunks(BLOCK * width) {
+            // Spare lanes repeat a point, since a state of zeros may be slow to integrate.
+            for (lane, point) in block.chunks(width).cycle().take(BLOCK).enumerate() {
+                engine.load(&mut states, lane, point);
             }
-        }
-        for constraint in outputs {
-            keep_within(&mut self.safe, constraint, [0.0, f64::MAX]);
-        }
-    }
-
-    #[inline(always)]
-    fn tick<S: Simd>(&mut self, simd: S, period: f64) {
-        let Self { plant, inputs, motion, safe, base, stage } = self;
-        plant.tick.run(simd, inputs);
-        base.copy_from_slice(inputs);
-        let mut outputs = plant.tick.outputs();
-        for (i, value) in plant.updated.iter().copied().chain(plant.width()..base.len()).zip(&mut outputs) {
-            base[i] = *value;
-        }
-        for constraint in outputs {
-            keep_within(safe, constraint, [0.0, f64::MAX]);
-        }
-
-        let steps = (period * plant.fastest_rate / LONGEST_STEP).ceil().clamp(1.0, 1000.0);
-        let h = period / steps;
-        stage.copy_from_slice(base);
-        for _ in 0..steps as usize {
-            for (index, (weight, ahead)) in
-                [(1.0 / 6.0, 0.5), (1.0 / 3.0, 0.5), (1.0 / 3.0, 1.0), (1.0 / 6.0, 0.0)].into_iter().enumerate()
-            {
-                plant.rates.run(simd, stage);
-                let mut outputs = plant.rates.outputs();
-                for (&i, rate) in plant.moving.iter().zip(&mut outputs) {
-                    // `motion` gathers this step's mean rate for now.
-                    for k in 0..BLOCK {
-                        motion[i][k] = if index == 0 { 0.0 } else { motion[i][k] } + weight * rate[k];
-                        stage[i][k] = base[i][k] + h * if index == 3 { motion[i][k] } else { ahead * rate[k] };
-                    }
-                    if index == 0 {
-                        // A path that turns round within the step stays on this side of its tangent.
-                        keep_within(safe, &stage[i], plant.ranges[i]);
-                    }
-                }
-                for constraint in outputs {
-                    keep_within(safe, constraint, [0.0, f64::MAX]);
-                }
+            let safe = dispatch!(Level::new(), simd => engine.rates(simd, &states, &mut rates));
+            for lane in 0..block.len() / width {
+                motions.values.extend(rates.iter().map(|row| row[lane] * duration));
             }
-            base.copy_from_slice(stage);
-            for (x, &range) in base.iter().zip(&plant.ranges) {
-                keep_within(safe, x, range);
-            }
+            motions.safe.extend(&safe[..block.len() / width]);
         }
-        for (i, motion) in motion.iter_mut().enumerate() {
-            keep_within(safe, &inputs[i], plant.ranges[i]);
-            for k in 0..BLOCK {
-                motion[k] = base[i][k] - inputs[i][k];
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn keep_within(safe: &mut [bool; BLOCK], values: &Row, [low, high]: [f64; 2]) {
-    for k in 0..BLOCK {
-        safe[k] &= (values[k] >= low) & (values[k] <= high);
+        motions
     }
 }

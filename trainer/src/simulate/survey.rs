@@ -1,17 +1,33 @@
 //! A uniform sample of states, each simulated to its end: the true basin, as far as samples show it.
 
-use super::{End, Goal, Plant};
-use nalgebra::{DMatrix, DVector};
+use super::trajectory::Stop;
+use super::{Ellipsoid, End, Goal, Plant};
+use nalgebra::DMatrix;
 use rand::RngExt;
-use rand_distr::StandardNormal;
 
 /// States in the first look, which decides where and how many to sample.
 const PILOT: usize = 1024;
-/// The survey takes at most about this many simulation steps for each state that was asked for.
+/// A basin that is less than this share of the ranges is sampled from an ellipsoid around it.
+const SMALL: f64 = 1.0 / 32.0;
+/// The survey takes at most about this many simulation steps for each state that was asked for,
 const STEPS_PER_STATE: f64 = 3000.0;
+/// though it draws at least this many states.
+const FEWEST: usize = 4 * PILOT;
+/// States are drawn in batches of up to this many. A stop loses the batch under way.
+const BATCH: usize = 8 * PILOT;
+/// While the ellipsoid is sought, it has this many times the volume of the basin's states within it.
+const ROOM: f64 = 6.0;
+/// Its search ends when it has not grown in this many rounds,
+const QUIET_ROUNDS: usize = 4;
+/// or after this many, which take it from any radius to the ranges.
+const MOST_ROUNDS: usize = 80;
+/// Each shell beyond the ellipsoid multiplies the volume by this.
+const SHELL: f64 = 4.0;
 
 /// Simulated states, uniform over the ranges or, where the basin is a small part of those, over an
 /// ellipsoid around it.
+///
+/// A state whose fate is unknown counts as in the basin, so that it never flatters a set's coverage.
 #[derive(Clone, Debug)]
 pub struct Survey {
     /// The states, as one flat list.
@@ -22,105 +38,104 @@ pub struct Survey {
     pub cell: f64,
     /// States near which trajectories settle.
     pub attractor: Vec<Vec<f64>>,
+    /// How many of the states were neither seen to arrive nor to be lost.
+    pub undecided: usize,
+    /// The basin's volume. It includes any thin arms that reach beyond the ellipsoid, which `states` leaves out.
+    pub volume: f64,
+    /// The standard error of that volume.
+    pub volume_error: f64,
 }
 
-/// The set `centre + axes * u`, for u in the unit ball.
-#[derive(Clone, Debug)]
-pub struct Ellipsoid {
-    /// Its centre.
-    pub centre: DVector<f64>,
-    /// Its axes, as columns.
-    pub axes: DMatrix<f64>,
+/// Some states that were drawn together, and their fates.
+#[derive(Default)]
+struct Sample {
+    /// Those that were simulated, as one flat list.
+    states: Vec<f64>,
+    costs: Vec<Option<f64>>,
+    /// Includes those that fell outside the ranges.
+    drawn: usize,
+    undecided: usize,
+    steps: f64,
+    interrupted: bool,
 }
 
-impl Ellipsoid {
-    /// Its volume.
-    pub fn volume(&self) -> f64 {
-        let n = self.centre.len();
-        let ball = (2 + n % 2..=n)
-            .step_by(2)
-            .fold(1.0 + (n % 2) as f64, |volume, k| volume * std::f64::consts::TAU / k as f64);
-        ball * self.axes.determinant().abs()
+impl Sample {
+    fn basin(&self) -> impl Iterator<Item = &[f64]> {
+        let states = self.states.chunks((self.states.len() / self.costs.len().max(1)).max(1));
+        states.zip(&self.costs).filter_map(|(state, cost)| cost.map(|_| state))
     }
 
-    /// A random state at `share` of the way from its centre to its rim.
-    pub fn state_at(&self, share: f64, random: &mut impl RngExt) -> DVector<f64> {
-        let direction = DVector::from_fn(self.centre.len(), |_, _| random.sample::<f64, _>(StandardNormal));
-        &self.centre + &self.axes * direction.normalize() * share
+    fn extend(&mut self, more: Self) {
+        self.states.extend(more.states);
+        self.costs.extend(more.costs);
+        self.drawn += more.drawn;
+        self.undecided += more.undecided;
     }
 
-    /// `count` uniform states in it, as one flat list.
-    pub fn uniform_states(&self, count: usize, random: &mut impl RngExt) -> Vec<f64> {
-        let power = 1.0 / self.centre.len() as f64;
-        (0..count).flat_map(|_| Vec::from(self.state_at(random.random::<f64>().powf(power), random).data)).collect()
+    /// The volume that `hits` of these stand for, if they were drawn from `volume`.
+    fn measure(&self, hits: usize, volume: f64) -> Measure {
+        // With one more hit and one more miss, a sample that is all of one kind still has an error.
+        let (drawn, share) = (self.drawn as f64, (hits + 1) as f64 / (self.drawn + 2) as f64);
+        Measure { volume: volume * hits as f64 / drawn, error: volume * (share * (1.0 - share) / drawn).sqrt() }
+    }
+}
+
+/// A sampled volume with its standard error.
+#[derive(Clone, Copy, Default)]
+struct Measure {
+    volume: f64,
+    error: f64,
+}
+
+impl std::ops::AddAssign for Measure {
+    fn add_assign(&mut self, other: Self) {
+        *self = Self { volume: self.volume + other.volume, error: self.error.hypot(other.error) };
     }
 }
 
 impl Survey {
     /// Surveys about `count` states, fewer if they are slow to simulate. A state is in the basin if it
-    /// reaches each of `goals`, with the parameters that come with that goal. Ends early at `stop`.
+    /// reaches each of `goals`, with the parameters that come with that goal.
+    ///
+    /// Ends early at `stop`. The batch under way is then dropped whole, since its slow states are not typical. Only if it
+    /// is the first does it stay, with those states undecided.
     pub fn new(
         plant: &Plant,
         goals: &[(Vec<f64>, Goal)],
         count: usize,
         random: &mut impl RngExt,
-        stop: impl Fn() -> bool,
+        stop: impl Fn() -> bool + Sync,
     ) -> Self {
-        let n = plant.states();
         let attractor: Vec<_> = goals.iter().flat_map(|(_, goal)| goal.centres.clone()).collect();
-        let mut survey = Self { states: Vec::new(), costs: Vec::new(), cell: 0.0, attractor };
-        let mut steps = survey.extend(plant, goals, plant.uniform_states(PILOT, random));
-
-        let mut region = None;
-        if survey.basin().count() < PILOT / 32 && survey.attractor.len() == goals.len() {
-            // Grow an ellipsoid from the equilibrium, shaped like the basin's states within it.
-            let (centre, halves) = (DVector::from(survey.attractor[0].clone()), DVector::from(plant.half_ranges()));
-            let mut ellipsoid = Ellipsoid { centre, axes: DMatrix::from_diagonal(&halves) * goals[0].1.radius };
-            for _ in (0..40).take_while(|_| !stop()) {
-                (survey.states, survey.costs) = (Vec::new(), Vec::new());
-                steps = survey.extend(plant, goals, ellipsoid.uniform_states(PILOT, random));
-                let offsets: Vec<_> =
-                    survey.basin().map(|state| DVector::from_column_slice(state) - &ellipsoid.centre).collect();
-                let moment = offsets.iter().fold(DMatrix::zeros(n, n), |sum, offset| sum + offset * offset.transpose());
-                let Some(root) = (moment * ((n + 2) as f64 / offsets.len() as f64)).cholesky() else { break };
-                ellipsoid.axes =
-                    root.l() * if offsets.len() > PILOT * 9 / 10 { 2.0 } else { 6f64.powf(1.0 / n as f64) };
-            }
-            (survey.states, survey.costs, region) = (Vec::new(), Vec::new(), Some(ellipsoid));
+        let surveyor = Surveyor { plant, goals, stop: &stop };
+        let mut sample = surveyor.sample(plant.uniform_states(PILOT, random), |_| true);
+        let (mut region, mut measure) = (None, Measure::default());
+        if (sample.basin().count() as f64) < SMALL * PILOT as f64 && attractor.len() == goals.len() {
+            let ellipsoid = surveyor.enclose(random);
+            measure = surveyor.beyond(&ellipsoid, &sample, random);
+            sample = surveyor.sample(ellipsoid.uniform_states(PILOT, random), |_| true);
+            region = Some(ellipsoid);
         }
 
-        let count = (count as f64 * (STEPS_PER_STATE * PILOT as f64 / steps).min(1.0)) as usize;
-        let mut drawn = survey.costs.len();
-        while drawn < PILOT || drawn < count && !stop() {
-            let more = 8 * PILOT;
+        let affordable = (STEPS_PER_STATE * PILOT as f64 / sample.steps).min(1.0);
+        let wanted = ((count as f64 * affordable) as usize).max(FEWEST.min(count));
+        let batch = ((BATCH as f64 * affordable) as usize).max(PILOT);
+        while sample.drawn < wanted && !stop() {
             let states = match &region {
-                Some(ellipsoid) => ellipsoid.uniform_states(more, random),
-                None => plant.uniform_states(more, random),
+                Some(ellipsoid) => ellipsoid.uniform_states(batch, random),
+                None => plant.uniform_states(batch, random),
             };
-            survey.extend(plant, goals, states);
-            drawn += more;
-        }
-        survey.cell = region.map_or(plant.volume(), |ellipsoid| ellipsoid.volume()) / drawn as f64;
-        survey
-    }
-
-    /// Adds those of `states` that are in range. Returns the steps that their simulation took.
-    fn extend(&mut self, plant: &Plant, goals: &[(Vec<f64>, Goal)], states: Vec<f64>) -> f64 {
-        let in_range = |state: &&[f64]| state.iter().zip(&plant.ranges).all(|(x, [low, high])| low <= x && x <= high);
-        let states: Vec<_> = states.chunks(plant.states()).filter(in_range).collect();
-        let (mut costs, mut steps) = (vec![Some(0.0); states.len()], 0.0);
-        for (parameters, goal) in goals {
-            let alive: Vec<_> = (0..states.len()).filter(|&index| costs[index].is_some()).collect();
-            let points: Vec<_> =
-                alive.iter().flat_map(|&index| states[index].iter().chain(parameters)).copied().collect();
-            for (&index, fate) in alive.iter().zip(plant.follow(&points, goal)) {
-                costs[index] = costs[index].filter(|_| fate.end == End::Arrived).map(|cost: f64| cost.max(fate.cost));
-                steps += f64::from(fate.steps);
+            match surveyor.sample(states, |_| true) {
+                Sample { interrupted: true, .. } => break,
+                more => sample.extend(more),
             }
         }
-        self.states.extend(states.concat());
-        self.costs.extend(costs);
-        steps
+
+        let whole = region.map_or(plant.volume(), |ellipsoid| ellipsoid.volume());
+        measure += sample.measure(sample.basin().count(), whole);
+        let Sample { states, costs, drawn, undecided, .. } = sample;
+        let (cell, volume, volume_error) = (whole / drawn as f64, measure.volume, measure.error);
+        Self { states, costs, cell, attractor, undecided, volume, volume_error }
     }
 
     /// Each state, with whether it is in the basin.
@@ -131,5 +146,90 @@ impl Survey {
     /// The states in the basin.
     pub fn basin(&self) -> impl Iterator<Item = &[f64]> {
         self.labelled().filter_map(|(state, in_basin)| in_basin.then_some(state))
+    }
+}
+
+struct Surveyor<'a> {
+    plant: &'a Plant,
+    goals: &'a [(Vec<f64>, Goal)],
+    stop: Stop<'a>,
+}
+
+impl Surveyor<'_> {
+    /// Simulates those of `drawn` that are in range and `wanted`.
+    fn sample(&self, drawn: Vec<f64>, wanted: impl Fn(&[f64]) -> bool) -> Sample {
+        let (plant, n) = (self.plant, self.plant.states());
+        let in_range = |state: &[f64]| state.iter().zip(&plant.ranges).all(|(x, [low, high])| low <= x && x <= high);
+        let states: Vec<_> = drawn.chunks(n).filter(|state| in_range(state) && wanted(state)).collect();
+        let (mut costs, mut unknown) = (vec![Some(0.0); states.len()], vec![false; states.len()]);
+        let (mut steps, mut interrupted) = (0.0, false);
+        for (parameters, goal) in self.goals {
+            if interrupted {
+                unknown.fill(true);
+                break;
+            }
+            let alive: Vec<_> = (0..states.len()).filter(|&index| costs[index].is_some()).collect();
+            let points: Vec<_> =
+                alive.iter().flat_map(|&index| states[index].iter().chain(parameters)).copied().collect();
+            for (&index, fate) in alive.iter().zip(plant.follow(&points, goal, self.stop)) {
+                costs[index] = costs[index].filter(|_| !fate.end.is_lost()).map(|cost: f64| cost.max(fate.cost));
+                unknown[index] |= fate.end != End::Arrived;
+                interrupted |= fate.end == End::Interrupted;
+                steps += fate.steps;
+            }
+        }
+        let undecided = costs.iter().zip(unknown).filter(|(cost, unknown)| cost.is_some() && *unknown).count();
+        Sample { states: states.concat(), costs, drawn: drawn.len() / n, undecided, steps, interrupted }
+    }
+
+    /// A sample that no stop cut short.
+    fn whole_sample(&self, drawn: Vec<f64>, wanted: impl Fn(&[f64]) -> bool) -> Option<Sample> {
+        (!(self.stop)()).then(|| self.sample(drawn, wanted)).filter(|sample| !sample.interrupted)
+    }
+
+    /// Grows an ellipsoid from the goal, shaped like the basin's states within it, until it holds the basin.
+    fn enclose(&self, random: &mut impl RngExt) -> Ellipsoid {
+        let (goal, halves) = (&self.goals[0].1, DMatrix::from_diagonal(&self.plant.half_ranges().into()));
+        let mut ellipsoid = Ellipsoid { centre: goal.centres[0].clone().into(), axes: halves * goal.radius };
+        let (mut record, mut quiet) = (0.0, 0);
+        for _ in 0..MOST_ROUNDS {
+            let Some(sample) = self.whole_sample(ellipsoid.uniform_states(PILOT, random), |_| true) else { break };
+            let Some(fitted) = Ellipsoid::fitted(&ellipsoid.centre, sample.basin()) else { break };
+            let far_inside = sample.basin().count() > PILOT * 9 / 10;
+            ellipsoid =
+                fitted.enlarged(if far_inside { ROOM.max(2f64.powi(self.plant.states() as i32)) } else { ROOM });
+            (record, quiet) =
+                if ellipsoid.volume() > 1.1 * record { (ellipsoid.volume(), 0) } else { (record, quiet + 1) };
+            if quiet == QUIET_ROUNDS {
+                break;
+            }
+        }
+
+        // A basin with arms reaches further than its moments say. Take those in, while the basin is no small share.
+        let (widest, gauge) = (1.0 / (SMALL * ROOM), ellipsoid.gauge());
+        let around = self.whole_sample(ellipsoid.enlarged(widest).uniform_states(FEWEST, random), |x| gauge(x) > 0.8);
+        let farthest = around.iter().flat_map(Sample::basin).map(&gauge).fold(0.0, f64::max);
+        ellipsoid.enlarged((1.25 * farthest).clamp(1.0, widest))
+    }
+
+    /// The basin's volume outside `ellipsoid`: from shells around it until one is empty, and from `pilot` beyond those.
+    fn beyond(&self, ellipsoid: &Ellipsoid, pilot: &Sample, random: &mut impl RngExt) -> Measure {
+        let (gauge, mut measure, mut inner, mut ended) = (ellipsoid.gauge(), Measure::default(), 1.0, false);
+        while !ended {
+            let outer = ellipsoid.enlarged(SHELL * inner);
+            let Some(shell) = self.whole_sample(outer.uniform_states(BATCH, random), |x| gauge(x) > inner) else {
+                break;
+            };
+            let hits = shell.basin().count();
+            (inner, ended) = (SHELL * inner, hits == 0);
+            if !ended {
+                measure += shell.measure(hits, outer.volume());
+            }
+        }
+        let hits = pilot.basin().filter(|state| gauge(state) > inner).count();
+        if hits > 0 || !ended {
+            measure += pilot.measure(hits, self.plant.volume());
+        }
+        measure
     }
 }

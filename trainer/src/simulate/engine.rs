@@ -1,0 +1,237 @@
+//! The closed loop's motion for a block of states: its velocity, or its step from one tick to the next.
+
+use super::program::{BLOCK, Program, Row};
+use super::stepper::{Field, Flags, Method, Stepper, add_product, keep_within};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+use roacert_verifier::graph::Node;
+use roacert_verifier::system::{Motion, System};
+
+/// The estimated error of a step between ticks, as a share of the way since the tick. The true error is far smaller.
+const TOLERANCE: f64 = 3e-4;
+/// A plant that needs more explicit steps than this in one period is stiff, and goes on with implicit ones.
+const EXPLICIT_STEPS: usize = 64;
+/// A period that takes more steps is given up.
+const MOST_STEPS: usize = 20_000;
+
+/// A system's expressions, lowered. A clone shares their steps.
+#[derive(Clone, Debug)]
+pub struct Dynamics {
+    ranges: Vec<[f64; 2]>,
+    parameters: usize,
+    /// Each state's rate, which is zero if it has an update, then the constraints with held values.
+    rates: Program,
+    /// Each state after its update, the held values, then the constraints computed afresh.
+    tick: Program,
+    holds: usize,
+}
+
+impl Dynamics {
+    pub fn new(system: &System) -> Self {
+        let mut graph = system.graph.clone();
+        let (mut rates, mut tick): (Vec<_>, Vec<_>) = (0..)
+            .zip(&system.states)
+            .map(|(i, state)| match state.motion {
+                Motion::Rate(rate) => (rate, graph.push(Node::State(i))),
+                Motion::Update(update) => (graph.integer(0), update),
+            })
+            .unzip();
+        let holds = system.sampling.as_ref().map_or(&[][..], |sampling| &sampling.holds);
+        rates.extend(system.constraints.iter().map(|constraint| constraint.holding));
+        tick.extend(holds.iter().copied().chain(system.constraints.iter().map(|constraint| constraint.fresh)));
+        Self {
+            ranges: system.state_ranges(),
+            parameters: system.ranged.len(),
+            rates: Program::new(system, &graph, &rates),
+            tick: Program::new(system, &graph, &tick),
+            holds: holds.len(),
+        }
+    }
+
+    /// The system with as many states again, which follow its linearisation: their motion is the Jacobian of the
+    /// system's motion, times their own values.
+    pub fn with_tangent(system: &System) -> Self {
+        let (mut doubled, n) = (system.clone(), system.states.len());
+        let holds = system.sampling.as_ref().map_or(&[][..], |sampling| &sampling.holds);
+        let graph = &mut doubled.graph;
+        let states: Vec<_> = (n..2 * n).map(|i| graph.push(Node::State(i as u8))).collect();
+        let held: Vec<_> = (holds.len()..2 * holds.len()).map(|i| graph.push(Node::Held(i as u8))).collect();
+        let derivatives = graph.derivatives(&[&system.motions(), holds].concat(), |leaf| match leaf {
+            Node::State(i) => Some(states[usize::from(i)]),
+            Node::Held(i) => Some(held[usize::from(i)]),
+            Node::Decimal { .. } | Node::Pi | Node::Ranged(_) | Node::Unary(..) | Node::Binary(..) => None,
+        });
+        for (mut tangent, &derivative) in system.states.iter().cloned().zip(&derivatives) {
+            let (Motion::Rate(node) | Motion::Update(node)) = &mut tangent.motion;
+            *node = derivative;
+            doubled.states.push(tangent);
+        }
+        doubled.sampling.iter_mut().for_each(|sampling| sampling.holds.extend(&derivatives[n..]));
+        doubled.constraints.clear();
+        Self::new(&doubled)
+    }
+}
+
+/// The motion in continuous time, which for a digital controller is that between ticks.
+struct Flow {
+    program: Program,
+    /// The ranged parameters, then the held values.
+    fixed: Vec<Row>,
+    evaluations: usize,
+}
+
+impl Field for Flow {
+    #[inline(always)]
+    fn rates<S: Simd>(&mut self, simd: S, states: &[Row], rates: &mut [Row]) -> Flags {
+        self.evaluations += 1;
+        self.program.run_joined(simd, states, &self.fixed);
+        let (mut outputs, mut safe) = (self.program.outputs(), [true; BLOCK]);
+        for (rate, output) in rates.iter_mut().zip(&mut outputs) {
+            *rate = *output;
+            keep_within(&mut safe, rate, [f64::MIN, f64::MAX]);
+        }
+        for constraint in outputs {
+            keep_within(&mut safe, constraint, [0.0, f64::MAX]);
+        }
+        safe
+    }
+
+    fn period(&self) -> f64 {
+        0.0
+    }
+}
+
+/// The scratch space to move one block of points. As a field, a digital controller's rates are its mean rates over a
+/// period. They are NaN, though allowed, where the period was given up.
+pub struct Engine {
+    flow: Flow,
+    parameters: usize,
+    ticks: Option<Ticks>,
+}
+
+struct Ticks {
+    period: f64,
+    program: Program,
+    stepper: Stepper,
+    tolerance: f64,
+    /// Whether anyone asks if the ranges and constraints are kept.
+    watched: bool,
+}
+
+impl Engine {
+    pub fn new(dynamics: &Dynamics, period: Option<f64>) -> Self {
+        let fixed = vec![[0.0; BLOCK]; dynamics.parameters + dynamics.holds];
+        let ticks = period.map(|period| Ticks {
+            period,
+            program: dynamics.tick.clone(),
+            stepper: Stepper::new(&dynamics.ranges),
+            tolerance: TOLERANCE,
+            watched: true,
+        });
+        let flow = Flow { program: dynamics.rates.clone(), fixed, evaluations: 0 };
+        Self { flow, parameters: dynamics.parameters, ticks }
+    }
+
+    /// The same for finding rates alone, with another tolerance between ticks.
+    pub fn unwatched(mut self, tolerance: f64) -> Self {
+        self.ticks.iter_mut().for_each(|ticks| (ticks.watched, ticks.tolerance) = (false, tolerance));
+        self
+    }
+
+    /// The same with its rounding errors magnified: see [`Program::jitter`].
+    pub fn jittered(mut self) -> Self {
+        self.flow.program.jitter();
+        self.ticks.iter_mut().for_each(|ticks| ticks.program.jitter());
+        self
+    }
+
+    /// Sets one lane of `states` and of the parameters.
+    pub fn load(&mut self, states: &mut [Row], lane: usize, point: &[f64]) {
+        for (row, &value) in states.iter_mut().chain(&mut self.flow.fixed[..self.parameters]).zip(point) {
+            row[lane] = value;
+        }
+    }
+
+    /// How often the rates in continuous time have been evaluated.
+    pub fn evaluations(&self) -> usize {
+        self.flow.evaluations
+    }
+
+    /// The operations in each of those evaluations.
+    pub fn operations(&self) -> usize {
+        self.flow.program.operations()
+    }
+}
+
+impl Field for Engine {
+    #[inline(always)]
+    fn rates<S: Simd>(&mut self, simd: S, states: &[Row], rates: &mut [Row]) -> Flags {
+        match &mut self.ticks {
+            Some(ticks) => ticks.mean_rates(simd, &mut self.flow, self.parameters, states, rates),
+            None => self.flow.rates(simd, states, rates),
+        }
+    }
+
+    fn period(&self) -> f64 {
+        self.ticks.as_ref().map_or(0.0, |ticks| ticks.period)
+    }
+}
+
+impl Ticks {
+    /// Runs the controller, and then the plant for one period.
+    #[simd]
+    fn mean_rates<S: Simd>(
+        &mut self,
+        simd: S,
+        flow: &mut Flow,
+        parameters: usize,
+        states: &[Row],
+        rates: &mut [Row],
+    ) -> Flags {
+        let (stepper, period) = (&mut self.stepper, self.period);
+        self.program.run_joined(simd, states, &flow.fixed);
+        let mut outputs = self.program.outputs();
+        for (row, output) in stepper.states.iter_mut().chain(&mut flow.fixed[parameters..]).zip(&mut outputs) {
+            *row = *output;
+        }
+        let mut safe = stepper.restart(simd, flow);
+        for constraint in outputs {
+            keep_within(&mut safe, constraint, [0.0, f64::MAX]);
+        }
+
+        // The way is summed apart from the states, whose rounding would swamp that of a short period.
+        let way = rates;
+        for ((way, updated), state) in way.iter_mut().zip(&stepper.states).zip(states) {
+            *way = *updated;
+            add_product(way, state, &[-1.0; BLOCK]);
+        }
+        (stepper.step, stepper.time) = ([period; BLOCK], [0.0; BLOCK]);
+        let (mut open, mut blocked, mut size) = ([true; BLOCK], [false; BLOCK], [1e-10; BLOCK]);
+        for count in 0..MOST_STEPS {
+            stepper.watched = if self.watched { safe } else { [false; BLOCK] };
+            let method = if count < EXPLICIT_STEPS { Method::Explicit } else { Method::Implicit };
+            let attempt = stepper.attempt(simd, flow, method, self.tolerance, &size);
+            for (way, change) in way.iter_mut().zip(&stepper.change) {
+                add_product(way, change, &[1.0; BLOCK]);
+            }
+            for k in 0..BLOCK {
+                blocked[k] |= open[k] & attempt.blocked[k];
+                safe[k] &= !(open[k] & attempt.escaped[k] | blocked[k]);
+                let left = period - stepper.time[k];
+                open[k] = !blocked[k] & (left > 1e-12 * period);
+                stepper.step[k] = if open[k] { stepper.step[k].min(left) } else { 0.0 };
+            }
+            if open == [false; BLOCK] {
+                break;
+            }
+            add_product(&mut size, &stepper.lengths(&stepper.change), &[1.0; BLOCK]);
+        }
+        let frequency = 1.0 / period;
+        for way in way {
+            for k in 0..BLOCK {
+                way[k] = if open[k] | blocked[k] { f64::NAN } else { way[k] * frequency };
+            }
+        }
+        safe
+    }
+}
