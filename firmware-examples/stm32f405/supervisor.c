@@ -5,6 +5,7 @@
 #include "roacert.h"
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define THETA PENDULUM_STATE_THETA
 #define OMEGA PENDULUM_STATE_OMEGA
@@ -22,6 +23,9 @@ static float limited(float torque) { return fmaxf(-0.5f, fminf(torque, 0.5f)); }
 static float recovery_controller(const float *x) { return limited(-1.977f * x[THETA] - 0.976f * x[OMEGA]); }
 
 static float reckless_controller(const float *x) { return limited(2.0f * (1.2f - x[THETA]) - 0.1f * x[OMEGA]); }
+
+// Stands in for a sensor with this worst error.
+static float sensed(float truth, float error) { return truth + error * (2.0f * rand() / (float)RAND_MAX - 1.0f); }
 
 // Stands in for the pendulum over one period.
 static void simulate(float *x) {
@@ -44,11 +48,13 @@ static const char *start_up(void) {
     if (!(fabsf(roacert_signal(&certificate, "torque", probe, PENDULUM_STATES) - recovery_controller(probe)) < 1e-6f))
         return "another controller was certified";
 
+    // A period grows the sensors' errors to 0.0037 and 0.033, and the rest is for the prediction.
     const float radii[PENDULUM_STATES] = {[THETA] = 0.004f, [OMEGA] = 0.04f};
     const RoacertSettings settings = {.kind = ROACERT_KIND_BASIN, .radii = radii, .count = PENDULUM_STATES,
                                       .rearm_level = 0.1f * roacert_c_max(&certificate), .dwell = 10};
     if (roacert_supervisor_init(&supervisor, &certificate, &settings) != ROACERT_STATUS_OK)
         return "the supervisor's settings don't suit the certificate";
+    roacert_supervisor_latch_lost(&supervisor);
     return NULL;
 }
 
@@ -61,22 +67,26 @@ int main(void) {
     RoacertText name = roacert_name(&certificate);
     printf("loaded %.*s from %p\n", (int)name.length, name.data, (const void *)certificate_start);
 
-    float x[PENDULUM_STATES] = {0};
+    float truth[PENDULUM_STATES] = {0};
     int trips = 0, outside = 0, ticks = 400;
     RoacertDecision before = ROACERT_DECISION_RECOVERY;
     for (int tick = 0; tick < ticks; tick++) {
+        const float x[PENDULUM_STATES] = {
+            [THETA] = sensed(truth[THETA], 0.003f), [OMEGA] = sensed(truth[OMEGA], 0.03f), [TORQUE] = truth[TORQUE]};
         float ahead[PENDULUM_STATES] = {NAN};
         roacert_predict(&certificate, x, ahead, PENDULUM_STATES);
         ahead[TORQUE] = reckless_controller(x);
         RoacertDecision decision = roacert_supervisor_update_ahead(&supervisor, x, ahead, PENDULUM_STATES);
-        float command = decision == ROACERT_DECISION_PRIMARY    ? ahead[TORQUE]
-                        : decision == ROACERT_DECISION_RECOVERY ? recovery_controller(x)
-                                                                : 0.0f;
+        // When the state is lost nothing is proved, but the loop may well recover if it is left to.
+        float command = decision == ROACERT_DECISION_PRIMARY       ? ahead[TORQUE]
+                        : isfinite(x[THETA]) && isfinite(x[OMEGA]) ? recovery_controller(x)
+                                                                   : 0.0f;
+        if (decision == ROACERT_DECISION_LOST && before != decision) puts("alarm: the state is lost");
         trips += before == ROACERT_DECISION_PRIMARY && decision != before;
-        outside += roacert_check(&certificate, x, PENDULUM_STATES).place != ROACERT_PLACE_IN_BASIN;
+        outside += roacert_check(&certificate, truth, PENDULUM_STATES).place != ROACERT_PLACE_IN_BASIN;
         before = decision;
-        simulate(x);
-        x[TORQUE] = command;
+        simulate(truth);
+        truth[TORQUE] = command;
     }
     printf("trips: %d; ticks outside the basin: %d of %d\n", trips, outside, ticks);
     return outside > 0;

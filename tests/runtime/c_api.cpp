@@ -70,9 +70,22 @@ static void supervising(const RoacertCertificate *c) {
     assert(roacert_supervisor_update(&s, calm, 2) == ROACERT_DECISION_PRIMARY);
     assert(roacert_supervisor_update_ahead(&s, calm, edge, 2) == ROACERT_DECISION_RECOVERY);
 
+    float noisy[2] = {1.05f, 0}, far[2] = {100, 100};
+    assert(roacert_supervisor_latch_lost(&s) == ROACERT_STATUS_OK);
+    assert(roacert_supervisor_update(&s, noisy, 2) == ROACERT_DECISION_RECOVERY);
+    for (int round = 0; round < 2; round++) {
+        assert(roacert_supervisor_update(&s, calm, 2) == ROACERT_DECISION_RECOVERY);
+        assert(roacert_supervisor_update(&s, calm, 2) == ROACERT_DECISION_PRIMARY);
+        assert(roacert_supervisor_update_ahead(&s, far, calm, 2) == ROACERT_DECISION_LOST);
+        for (int tick = 0; tick < 3; tick++) assert(roacert_supervisor_update(&s, calm, 2) == ROACERT_DECISION_LOST);
+        assert(roacert_supervisor_reset(&s) == ROACERT_STATUS_OK);
+    }
+
     settings.rearm_level = 1;
     assert(roacert_supervisor_init(&s, c, &settings) == ROACERT_STATUS_BAD_REARM_LEVEL);
     assert(roacert_supervisor_update(&s, calm, 2) == ROACERT_DECISION_LOST);
+    assert(roacert_supervisor_reset(&s) == ROACERT_STATUS_BAD_ARGUMENT);
+    assert(roacert_supervisor_latch_lost(nullptr) == ROACERT_STATUS_BAD_ARGUMENT);
     settings.radii = nullptr;
     assert(roacert_supervisor_init(&s, c, &settings) == ROACERT_STATUS_BAD_RADII);
     for (uint32_t kind : {0, 2, 77}) {

@@ -55,8 +55,9 @@ fn figures(output: &str, label: &str) -> Vec<u32> {
 
 #[track_caller]
 fn assert_caught_in_time(run: Run) {
-    let [trips, outside, _] = figures(&run.exits(0).stdout, "trips:")[..] else { panic!() };
-    assert!(trips >= 2 && outside == 0, "{trips} trips, {outside} ticks outside");
+    let output = run.exits(0).stdout;
+    let [trips, outside, _] = figures(&output, "trips:")[..] else { panic!() };
+    assert!(trips >= 2 && outside == 0 && !output.to_lowercase().contains("lost"), "{output}");
 }
 
 #[test]
@@ -191,6 +192,19 @@ fn van_der_pol_keeps_its_budgets_on_a_cortex_m4f() {
     let (folder, [board, ..]) = (Folder::new(), BOARDS);
     folder.copy("certs/van-der-pol.cert");
     assert_within_budget(board.run(&folder, "benchmark", &["van-der-pol.cert"]), board.program("load-and-check"));
+}
+
+#[test]
+fn no_tick_costs_much_more_than_a_check_and_a_box() {
+    let (folder, [board, ..]) = (Folder::new(), BOARDS);
+    folder.copy("tests/fixtures/v1/pendulum-digital.cert");
+    let [parts, ticks] =
+        ["benchmark", "ticks"].map(|program| board.run(&folder, program, &["pendulum-digital.cert"]).exits(0).stdout);
+    let [check, whole_box] = ["check", "box, 1 %"].map(|label| figures(&parts, label)[0]);
+    for call in ["update", "update_ahead"] {
+        let [armed, worst] = ["armed", "worst"].map(|case| figures(&ticks, &format!("{call}, {case}"))[0]);
+        assert!(armed > check && armed <= whole_box + 300 && worst <= check + whole_box + 400, "{parts}{ticks}");
+    }
 }
 
 #[test]

@@ -33,10 +33,12 @@ fn cart_pole([_, theta, v, omega]: [f32; 4], force: f32) -> [f32; 4] {
 fn main() -> ! {
     let certificate = Certificate::load(CERTIFICATE).expect("a valid certificate");
     assert!(certificate.state_names().eq(["p", "theta", "v", "omega"]));
+    // This example reads the true state. With a real estimate, add its error to each radius.
     let radii = &FASTEST.map(|rate| rate * PERIOD);
     let rearm_level = 0.1 * certificate.c_max();
     let settings = Settings { kind: Kind::Basin, radii, rearm_level, dwell: 25, max_pieces: MAX_PIECES };
     let mut supervisor = Supervisor::new(certificate, settings).expect("valid settings");
+    supervisor.latch_lost();
 
     let (mut log, mut state, unsupervised) = (Log::new(PERIOD), [0.0; 4], is_unsupervised());
     for _ in 0..2000 {
@@ -44,6 +46,8 @@ fn main() -> ! {
         let force = match decision {
             Decision::Primary => controller(state, 6.0),
             Decision::Recovery => controller(state, 0.0),
+            // Nothing is proved now, and the log raises the alarm. But the loop may well recover if it is left to.
+            Decision::Lost if state.iter().all(|x| x.is_finite()) => controller(state, 0.0),
             Decision::Lost => 0.0,
         };
         log.tick(decision, &state, certificate.check(&state));

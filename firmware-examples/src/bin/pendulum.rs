@@ -14,9 +14,9 @@ static CERTIFICATE: &[u8] = include_bytes!("../../../certs/pendulum-digital.cert
 const PERIOD: f32 = 0.02;
 const TORQUE_LIMIT: f32 = 0.5;
 /// The sensors' worst errors in theta and omega.
-const NOISE: [f32; 2] = [0.002, 0.02];
-/// Twice that covers its growth over a period, and the prediction's own error. The torque is known exactly.
-const RADII: [f32; 3] = [2.0 * NOISE[0], 2.0 * NOISE[1], 0.0];
+const NOISE: [f32; 2] = [0.003, 0.03];
+/// A period grows those errors to 0.0037 and 0.033, and the rest is for the prediction. The torque is known exactly.
+const RADII: [f32; 3] = [0.004, 0.04, 0.0];
 
 fn recovery_controller([theta, omega]: [f32; 2]) -> f32 {
     (-1.977 * theta - 0.976 * omega).clamp(-TORQUE_LIMIT, TORQUE_LIMIT)
@@ -42,7 +42,9 @@ fn start_up() -> Supervisor<'static> {
     }
     let rearm_level = 0.1 * certificate.c_max();
     let settings = Settings { kind: Kind::Basin, radii: &RADII, rearm_level, dwell: 10, max_pieces: MAX_PIECES };
-    Supervisor::new(certificate, settings).expect("valid settings")
+    let mut supervisor = Supervisor::new(certificate, settings).expect("valid settings");
+    supervisor.latch_lost();
+    supervisor
 }
 
 #[entry]
@@ -64,6 +66,8 @@ fn main() -> ! {
         let command = match decision {
             Decision::Primary => wanted,
             Decision::Recovery => recovery_controller(sensed),
+            // Nothing is proved now, and the log raises the alarm. But the loop may well recover if it is left to.
+            Decision::Lost if sensed.iter().all(|x| x.is_finite()) => recovery_controller(sensed),
             Decision::Lost => 0.0,
         };
 

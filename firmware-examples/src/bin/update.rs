@@ -2,6 +2,7 @@
 //!
 //! An upload goes to the slot that is not in force, and is validated there. Only then is the slot's first
 //! word, its generation, written. So a corrupt or foreign upload, or a power cut, leaves the old one in force.
+//! It reads the slots directly, which can fault on flash with ECC: `docs/firmware.md` says what to do there.
 //! The CRC and the fingerprint stop accidents, not attackers: sign uploads as you sign firmware.
 #![no_std]
 #![no_main]

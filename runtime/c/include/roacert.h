@@ -96,11 +96,12 @@ enum RoacertDecision
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  // The state is outside or invalid, so the proof no longer applies: use the last resort.
+  // The estimate is invalid, or further outside the proved set than its error explains. The proof no longer
+  // applies: raise an alarm. The certified controller may still be the best one to run.
   ROACERT_DECISION_LOST = 0,
-  // The certified controller. The state is in the proved set.
+  // The certified controller. The estimate is in the proved set, or within about three radii of it.
   ROACERT_DECISION_RECOVERY,
-  // The primary controller. Wherever it takes the state within the box, recovery is still proved.
+  // The primary controller. The estimate is in the proved set, and so is the whole box of next states.
   ROACERT_DECISION_PRIMARY,
 };
 #ifndef __cplusplus
@@ -137,7 +138,7 @@ typedef struct RoacertVerdict {
 // Room for a supervisor. It has its own copy of the radii and of the `RoacertCertificate`, but not of
 // the certificate's bytes.
 typedef struct RoacertSupervisor {
-  size_t opaque[88];
+  size_t opaque[136];
 } RoacertSupervisor;
 
 // How a supervisor decides.
@@ -145,6 +146,7 @@ typedef struct RoacertSettings {
   // The claim that the firmware relies on: ROACERT_KIND_BASIN or ROACERT_KIND_TRAP.
   uint32_t kind;
   // For each state, how far the true state at the next tick can be from the box's centre.
+  // Each must be at least the error of that state's estimate.
   const float *radii;
   // The number of radii.
   size_t count;
@@ -251,11 +253,19 @@ RoacertStatus roacert_supervisor_init(struct RoacertSupervisor *supervisor,
                                       const struct RoacertCertificate *certificate,
                                       const struct RoacertSettings *settings);
 
-// Decides one tick, with the box centred on `state`: the radii must cover a period's motion.
+// From now on, a decision of ROACERT_DECISION_LOST is repeated, whatever the state, until
+// `roacert_supervisor_reset`. That includes the last decision. Call it after `roacert_supervisor_init`.
+RoacertStatus roacert_supervisor_latch_lost(struct RoacertSupervisor *supervisor);
+
+// Clears a latched ROACERT_DECISION_LOST and starts again, tripped. The next one is latched too.
+RoacertStatus roacert_supervisor_reset(struct RoacertSupervisor *supervisor);
+
+// Decides one tick, with the box centred on `state`: the radii must cover the estimate's error and a
+// period's motion.
 RoacertDecision roacert_supervisor_update(struct RoacertSupervisor *supervisor, const float *state, size_t count);
 
 // Decides one tick, with the box centred on `predicted`, the next state if the primary controller acts:
-// the radii need only cover that prediction's error.
+// the radii must cover the estimate's error, as a period can grow it, and the prediction's own error.
 RoacertDecision roacert_supervisor_update_ahead(struct RoacertSupervisor *supervisor,
                                                 const float *state,
                                                 const float *predicted,

@@ -8,7 +8,7 @@ use roacert_runtime::{Decision, Kind, MAX_PIECES, Settings, SettingsError, Super
 /// the certificate's bytes.
 #[repr(C)]
 pub struct RoacertSupervisor {
-    opaque: [usize; 88],
+    opaque: [usize; 136],
 }
 
 /// How a supervisor decides.
@@ -17,6 +17,7 @@ pub struct RoacertSettings {
     /// The claim that the firmware relies on: ROACERT_KIND_BASIN or ROACERT_KIND_TRAP.
     pub kind: u32,
     /// For each state, how far the true state at the next tick can be from the box's centre.
+    /// Each must be at least the error of that state's estimate.
     pub radii: *const f32,
     /// The number of radii.
     pub count: usize,
@@ -31,11 +32,12 @@ pub struct RoacertSettings {
 /// Which controller acts in this tick. Compare it with each value: as a truth value it means nothing.
 #[repr(u32)]
 pub enum RoacertDecision {
-    /// The state is outside or invalid, so the proof no longer applies: use the last resort.
+    /// The estimate is invalid, or further outside the proved set than its error explains. The proof no longer
+    /// applies: raise an alarm. The certified controller may still be the best one to run.
     Lost = 0,
-    /// The certified controller. The state is in the proved set.
+    /// The certified controller. The estimate is in the proved set, or within about three radii of it.
     Recovery,
-    /// The primary controller. Wherever it takes the state within the box, recovery is still proved.
+    /// The primary controller. The estimate is in the proved set, and so is the whole box of next states.
     Primary,
 }
 
@@ -74,7 +76,23 @@ unsafe fn new<'a>(
     })
 }
 
-/// Decides one tick, with the box centred on `state`: the radii must cover a period's motion.
+/// From now on, a decision of ROACERT_DECISION_LOST is repeated, whatever the state, until
+/// `roacert_supervisor_reset`. That includes the last decision. Call it after `roacert_supervisor_init`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn roacert_supervisor_latch_lost(supervisor: *mut RoacertSupervisor) -> RoacertStatus {
+    let done = unsafe { Stored::get_mut(supervisor) }.map(Supervisor::latch_lost);
+    done.map_or(RoacertStatus::BadArgument, |()| RoacertStatus::Ok)
+}
+
+/// Clears a latched ROACERT_DECISION_LOST and starts again, tripped. The next one is latched too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn roacert_supervisor_reset(supervisor: *mut RoacertSupervisor) -> RoacertStatus {
+    let done = unsafe { Stored::get_mut(supervisor) }.map(Supervisor::reset);
+    done.map_or(RoacertStatus::BadArgument, |()| RoacertStatus::Ok)
+}
+
+/// Decides one tick, with the box centred on `state`: the radii must cover the estimate's error and a
+/// period's motion.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn roacert_supervisor_update(
     supervisor: *mut RoacertSupervisor,
@@ -85,7 +103,7 @@ pub unsafe extern "C" fn roacert_supervisor_update(
 }
 
 /// Decides one tick, with the box centred on `predicted`, the next state if the primary controller acts:
-/// the radii need only cover that prediction's error.
+/// the radii must cover the estimate's error, as a period can grow it, and the prediction's own error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn roacert_supervisor_update_ahead(
     supervisor: *mut RoacertSupervisor,
