@@ -8,20 +8,19 @@ roacert_add_library(thumbv7em-none-eabihf)
 
 # Sector 11, as in stm32f405.ld.
 set(CERTIFICATE ${ROACERT_SOURCE}/certs/pendulum-digital.cert)
-roacert_export(${CERTIFICATE} certificate.hex --format hex --address 0x080E0000)
-roacert_export(${CERTIFICATE} pendulum.h --format c --prefix pendulum)
-add_custom_target(certificate ALL DEPENDS certificate.hex)
+roacert_export(${CERTIFICATE} certificate.hex TARGET certificate --format hex --address 0x080E0000)
+roacert_export(${CERTIFICATE} pendulum.h TARGET pendulum --format c --prefix pendulum)
 
 add_compile_options(-std=c11 -O2 -Wall -Wextra -Wpedantic -Werror)
 add_link_options(-T${CMAKE_CURRENT_LIST_DIR}/stm32f405.ld -Wl,--gc-sections -Wl,-z,noexecstack)
 link_libraries(roacert)
-include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
-add_executable(supervisor.elf supervisor.c startup.c pendulum.h)
+add_executable(supervisor.elf supervisor.c startup.c)
+target_link_libraries(supervisor.elf PRIVATE pendulum)
 add_executable(benchmark.elf benchmark.c startup.c)
 foreach(program supervisor.elf benchmark.elf)
   target_link_options(${program} PRIVATE -nostartfiles --specs=rdimon.specs)
-  target_link_libraries(${program} m)
+  target_link_libraries(${program} PRIVATE m)
 endforeach()
 
 # Loading and checking with nothing else, not even the C library, for their size.

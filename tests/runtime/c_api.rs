@@ -1,5 +1,8 @@
 //! The C API from C++, on the host, under the address sanitizer.
 
+mod cmake;
+mod linking;
+
 use super::{DIGITAL, bare_metal};
 use crate::common::{FOCUS, Folder, Run, repository, unit_ball};
 use std::process::Command;
