@@ -41,3 +41,23 @@ fn a_digital_trap_shows_its_timing_and_inner_level() {
     }
     assert!(!text.contains('\u{1b}'));
 }
+
+#[test]
+fn an_export_shows_what_it_still_holds() {
+    let folder = Folder::new();
+    folder.write("a.cert", unit_ball(DIGITAL, None).to_bytes());
+    folder.run(&["export", "a.cert", "--format", "bin", "-o", "with.bin"]).exits(0);
+    folder.run(&["export", "a.cert", "--format", "bin", "-o", "without.bin", "--no-dynamics"]).exits(0);
+    let [whole, with, without] =
+        ["a.cert", "with.bin", "without.bin"].map(|name| folder.run(&["inspect", name, "--json"]).exits(0).json());
+    for key in ["name", "claim", "c_max", "error_bound", "delay", "network", "fingerprint"] {
+        assert!(whole[key] == with[key] && whole[key] == without[key], "{key}");
+    }
+    assert_eq!(json!([with["signals"], with["epsilon"], with["has_evidence"]]), json!([whole["signals"], null, false]));
+    assert_eq!(
+        json!([without["signals"], without["has_model"], without["states"][1]["unit"]]),
+        json!([{}, false, "N"])
+    );
+    let text = folder.run(&["inspect", "without.bin"]).exits(0).stdout;
+    assert!(text.contains("period 0.02 s") && text.contains("without the evidence and the dynamics"), "{text}");
+}

@@ -13,6 +13,7 @@ mod language;
 mod methods;
 mod plot;
 mod reasons;
+mod released;
 mod runtime;
 mod simulation;
 mod smt;

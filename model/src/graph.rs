@@ -1,6 +1,6 @@
 //! Expressions in a deduplicating arena, and their derivatives.
 
-pub use roacert_runtime::format::{Binary, Id, Node, Unary};
+pub use crate::node::{Binary, Id, Node, Unary};
 use std::collections::HashMap;
 
 /// Real-valued expressions. Operands precede their users, and equal nodes share one [`Id`].
@@ -16,9 +16,9 @@ impl Graph {
         &self.nodes
     }
 
-    /// The node at `id`.
+    /// The node at `id`. One that does not exist reads as a state that no system has.
     pub fn node(&self, id: Id) -> Node {
-        self.nodes[id as usize]
+        self.nodes.get(id as usize).copied().unwrap_or(Node::State(u8::MAX))
     }
 
     /// Adds `node` unless it is there already. Nothing is simplified: `0 * ln(x)` keeps its domain.
@@ -44,36 +44,39 @@ impl Graph {
         self.push(Node::Binary(op, a, b))
     }
 
-    /// The nodes that `outputs` need, operands first.
+    /// The nodes that `outputs` need, operands first. The time goes with their number, not the graph's size.
     pub fn needed(&self, outputs: &[Id]) -> Vec<Id> {
-        let mut used = vec![false; self.nodes.len()];
-        for &output in outputs {
-            used[output as usize] = true;
-        }
-        for (id, node) in self.nodes.iter().enumerate().rev() {
-            match *node {
-                Node::Unary(_, a) if used[id] => used[a as usize] = true,
-                Node::Binary(_, a, b) if used[id] => (used[a as usize], used[b as usize]) = (true, true),
-                _ => {}
+        let (mut seen, mut needed, mut pending) =
+            (vec![0u64; self.nodes.len().div_ceil(64)], Vec::new(), outputs.to_vec());
+        while let Some(id) = pending.pop() {
+            let (word, bit) = (id as usize / 64, 1 << (id % 64));
+            if let Some(node) = self.nodes.get(id as usize).filter(|_| seen[word] & bit == 0) {
+                seen[word] |= bit;
+                needed.push(id);
+                pending.extend(node.operands());
             }
         }
-        (0..).zip(used).filter_map(|(id, used)| used.then_some(id)).collect()
+        needed.sort_unstable();
+        needed
     }
 
     /// The derivatives of `outputs` when each input moves at the rate that `rate_of` gives
     /// (`None` for zero). Corners differentiate to [`Unary::Step`], whose own derivative is taken
     /// as zero: second derivatives hold only away from corners.
     pub fn derivatives(&mut self, outputs: &[Id], rate_of: impl Fn(Node) -> Option<Id>) -> Vec<Id> {
-        let mut rates = vec![None; self.nodes.len()];
-        for id in self.needed(outputs) {
-            rates[id as usize] = match self.node(id) {
-                Node::Unary(op, a) => rates[a as usize].and_then(|da| self.chain(op, id, a, da)),
-                Node::Binary(op, a, b) => self.combine(op, id, [a, b], [a, b].map(|i| rates[i as usize])),
-                leaf => rate_of(leaf),
+        let mut rates = Results::over(self.needed(outputs));
+        while let Some(id) = rates.next_id() {
+            let rate = |operand| rates.of(operand).flatten();
+            let rate = match self.node(id) {
+                input @ (Node::State(_) | Node::Ranged(_) | Node::Held(_)) => rate_of(input),
+                Node::Decimal { .. } | Node::Pi => None,
+                Node::Unary(op, a) => rate(a).and_then(|da| self.chain(op, id, a, da)),
+                Node::Binary(op, a, b) => self.combine(op, id, [a, b], [a, b].map(rate)),
             };
+            rates.values.push(rate);
         }
         let zero = self.integer(0);
-        outputs.iter().map(|&id| rates[id as usize].unwrap_or(zero)).collect()
+        outputs.iter().map(|&id| rates.of(id).flatten().unwrap_or(zero)).collect()
     }
 
     /// The derivative of `value = op(a)`.
@@ -164,17 +167,39 @@ impl Graph {
 
     /// The values of `outputs` at one point, with no guarantee: for heuristics and display.
     pub fn approximate_at(&self, outputs: &[Id], input: impl Fn(Node) -> f64) -> Vec<f64> {
-        let mut values = vec![f64::NAN; self.nodes.len()];
-        for id in self.needed(outputs) {
-            values[id as usize] = match self.node(id) {
+        let mut values = Results::over(self.needed(outputs));
+        while let Some(id) = values.next_id() {
+            let value = |operand| values.of(operand).unwrap_or(f64::NAN);
+            let value = match self.node(id) {
+                leaf @ (Node::State(_) | Node::Ranged(_) | Node::Held(_)) => input(leaf),
                 Node::Decimal { digits, exponent } => nearest(digits, exponent),
                 Node::Pi => std::f64::consts::PI,
-                Node::Unary(op, a) => approximate_unary(op, values[a as usize]),
-                Node::Binary(op, a, b) => approximate_binary(op, values[a as usize], values[b as usize]),
-                leaf => input(leaf),
+                Node::Unary(op, a) => approximate_unary(op, value(a)),
+                Node::Binary(op, a, b) => approximate_binary(op, value(a), value(b)),
             };
+            values.values.push(value);
         }
-        outputs.iter().map(|&id| values[id as usize]).collect()
+        outputs.iter().map(|&id| values.of(id).unwrap_or(f64::NAN)).collect()
+    }
+}
+
+/// A result for each of some nodes, found in their order.
+struct Results<T> {
+    ids: Vec<Id>,
+    values: Vec<T>,
+}
+
+impl<T: Copy> Results<T> {
+    fn over(ids: Vec<Id>) -> Self {
+        Self { values: Vec::with_capacity(ids.len()), ids }
+    }
+
+    fn next_id(&self) -> Option<Id> {
+        self.ids.get(self.values.len()).copied()
+    }
+
+    fn of(&self, id: Id) -> Option<T> {
+        self.values.get(self.ids.binary_search(&id).ok()?).copied()
     }
 }
 

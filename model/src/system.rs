@@ -1,10 +1,28 @@
 //! A closed loop, exactly as its file writes it.
 
 use crate::graph::{Graph, Id};
-pub use roacert_runtime::format::{Constraint, Motion};
+use serde::{Deserialize, Serialize};
+
+/// How a state moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Motion {
+    /// Its time derivative.
+    Rate(Id),
+    /// The value that it takes at a tick and keeps until the next.
+    Update(Id),
+}
+
+/// An inequality `node >= 0`. The two nodes differ only where it mentions a held signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Constraint {
+    /// With every signal computed afresh from the state.
+    pub fresh: Id,
+    /// With held signals at their applied values.
+    pub holding: Id,
+}
 
 /// One state variable.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State {
     /// Its name.
     pub name: String,
@@ -17,7 +35,7 @@ pub struct State {
 }
 
 /// A parameter known only within a range.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ranged {
     /// Its name.
     pub name: String,
@@ -26,7 +44,7 @@ pub struct Ranged {
 }
 
 /// A constant parameter or a signal.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Named {
     /// Its name.
     pub name: String,
@@ -46,7 +64,7 @@ pub struct Sampling {
     pub holds: Vec<Id>,
 }
 
-/// A closed loop with its ranges and constraints.
+/// A closed loop with its ranges and constraints. [`System::validate`] tells whether its parts fit together.
 #[derive(Clone, Debug)]
 pub struct System {
     /// Free text.
@@ -81,6 +99,11 @@ impl System {
     /// The sampling period in seconds, to about f64 precision.
     pub fn period(&self) -> Option<f64> {
         self.sampling.as_ref().map(|sampling| self.graph.approximate(sampling.period))
+    }
+
+    /// What each held value takes at a tick; none without sampling.
+    pub fn holds(&self) -> &[Id] {
+        self.sampling.as_ref().map_or(&[], |sampling| &sampling.holds)
     }
 
     /// Each state's derivative or update.

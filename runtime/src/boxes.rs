@@ -4,11 +4,10 @@
 //! [`Band`] about a linear function of `d`, so that neurons still cancel each other. The bands hold
 //! their own rounding errors, and assume only [`TANH_ERROR`] and rounding to nearest.
 
-use crate::format::MAX_STATES;
-use crate::loops::rolled;
-use crate::network::{Arithmetic, Input};
+use crate::format::{MAX_OUTPUTS, MAX_STATES, MAX_WIDTH};
+use crate::loops::{keep_rolled, rolled};
+use crate::network::{Arithmetic, Input, Plain};
 use crate::{Certificate, TANH_ERROR, Verdict, tanh};
-use core::array::from_fn;
 use heapless::Vec;
 
 /// The most pieces that [`Certificate::check_box`] cuts a box into.
@@ -20,8 +19,26 @@ const WIDEST_PIECE: f32 = 0.0125;
 const ROUNDING: f32 = f32::EPSILON / 2.0;
 /// Scaled states beyond this size are not judged. They are normally within 2.
 const LARGEST: f32 = 1e6;
-/// More than flushing subnormals can lose in one sum: under 2^15 operations, each by at most 2^-126 `LARGEST`.
+/// More than flushing subnormals can lose in one sum.
 const FLUSHED: f32 = 1e-25;
+/// Roundings that the padding allows for beyond a sum's terms: those around the sum, and the second order.
+const SPARE_ROUNDINGS: usize = 8;
+
+const _: () = {
+    let most_roundings = (roundings(MAX_WIDTH, MAX_OUTPUTS, MAX_STATES) + SPARE_ROUNDINGS) as f32;
+    // The second order of the longest sum's rounding is less than one more rounding.
+    assert!(most_roundings * most_roundings * ROUNDING < 1.0);
+    // Each term takes a product and a sum for the value, the slack and each slope. Each loses at most this.
+    let operations = most_roundings * 2.0 * (MAX_STATES + 2) as f32;
+    assert!(operations * f32::MIN_POSITIVE * LARGEST < FLUSHED);
+    // A piece's number, and the number of slices along a state, fit a u8.
+    assert!(MAX_PIECES.is_power_of_two() && 2 * MAX_PIECES <= u8::MAX as usize);
+};
+
+/// The most roundings that a term passes through: in the widest layer's sum, in V's sum of squares, and in radii.
+const fn roundings(widest: usize, outputs: usize, slopes: usize) -> usize {
+    widest + outputs + 3 * slopes
+}
 
 impl Certificate<'_> {
     /// Whether every state within `radii` of `centre` is in the proved set. If this says so,
@@ -45,6 +62,7 @@ impl Certificate<'_> {
             ..=2 => self.ceiling::<2>(centre, radii, max_pieces),
             3..=4 => self.ceiling::<4>(centre, radii, max_pieces),
             5..=6 => self.ceiling::<6>(centre, radii, max_pieces),
+            7..=16 => self.ceiling::<16>(centre, radii, max_pieces),
             _ => self.ceiling::<MAX_STATES>(centre, radii, max_pieces),
         };
         ceiling.map_or(Verdict::Outside, |ceiling| self.thresholds.judge(ceiling))
@@ -80,8 +98,7 @@ impl Certificate<'_> {
     /// A bound on the V that [`check`](Self::check) computes in the box; `None` once it can't be inside.
     #[inline(never)]
     fn ceiling<const N: usize>(&self, centre: &[f32], radii: &[f32], max_pieces: usize) -> Option<f32> {
-        let terms = self.network.widest + self.network.offsets.len() + 3 * N;
-        let bands = Bands::<N>::for_sums_of(terms);
+        let bands = Bands::<N>::for_sums_of(roundings(self.network.widest, self.network.offsets.len(), N));
         let cuts = self.cuts::<N>(radii, max_pieces);
         let mut ceiling = f32::NEG_INFINITY;
         for mut piece in 0..cuts.into_iter().product() {
@@ -93,12 +110,12 @@ impl Certificate<'_> {
                 piece >>= slices.trailing_zeros();
             }
             let v = self.network.evaluate(bands, &z);
-            let bound = (v.value + v.radius() + self.contents().error_bound).next_up();
-            // This also stops at a NaN, which a maximum would drop.
+            let bound = v.value + v.radius() + self.device().error_bound;
+            // This also stops at a NaN or an overflow, which a maximum would drop.
             self.thresholds.judge(bound).margin()?;
             ceiling = if bound > ceiling { bound } else { ceiling };
         }
-        Some(ceiling)
+        Some(ceiling.next_up())
     }
 }
 
@@ -113,7 +130,23 @@ struct Band<const N: usize> {
 
 impl<const N: usize> Band<N> {
     fn radius(&self) -> f32 {
-        self.slopes.iter().fold(self.slack, |radius, slope| radius + slope.abs())
+        self.slopes.iter().inspect(|_| roll_if_long::<N>()).fold(self.slack, |radius, slope| radius + slope.abs())
+    }
+}
+
+#[inline(always)]
+fn slopes<const N: usize>(slope: impl Fn(usize) -> f32) -> [f32; N] {
+    core::array::from_fn(|i| {
+        roll_if_long::<N>();
+        slope(i)
+    })
+}
+
+/// Unrolled, the loops over the most slopes would take 12 KiB of flash.
+#[inline(always)]
+fn roll_if_long<const N: usize>() {
+    if N > 16 {
+        keep_rolled();
     }
 }
 
@@ -129,16 +162,15 @@ struct Bands<const N: usize> {
 }
 
 impl<const N: usize> Bands<N> {
-    /// Eight more cover the operations around a sum, and the second order: `(1100 ROUNDING)^2 < ROUNDING`.
     fn for_sums_of(terms: usize) -> Self {
-        Self { padding: (terms + 8) as f32 * ROUNDING }
+        Self { padding: (terms + SPARE_ROUNDINGS) as f32 * ROUNDING }
     }
 
     /// The scaled state over one slice of `centre +- radius`; `None` if that side leaves its range.
     fn input(self, input: Input, centre: f32, radius: f32, axis: usize, slice: u8, slices: u8) -> Option<Band<N>> {
         // The constant covers flushed operands and results. If it is lost in a large radius, the factor does.
         let radius = (radius + 4.0 * f32::MIN_POSITIVE) * (1.0 + 4.0 * ROUNDING);
-        let (middle, reach) = (input.scaled(centre), radius * input.scale);
+        let (middle, reach) = (input.scaled(Plain, centre), radius * input.scale);
         let size = middle.abs() + reach;
         if !(input.holds_strictly(centre - radius, centre + radius) && size <= LARGEST) {
             return None;
@@ -146,7 +178,7 @@ impl<const N: usize> Bands<N> {
         let half_slice = reach / f32::from(slices);
         Some(Band {
             value: middle + half_slice * (f32::from(2 * slice + 1) - f32::from(slices)),
-            slopes: from_fn(|i| if i == axis { half_slice } else { 0.0 }),
+            slopes: slopes(|i| if i == axis { half_slice } else { 0.0 }),
             // Once for the sums ahead, and once for the six roundings here.
             slack: 2.0 * self.padding * size + FLUSHED,
         })
@@ -155,6 +187,7 @@ impl<const N: usize> Bands<N> {
 
 impl<const N: usize> Arithmetic for Bands<N> {
     type Number = Band<N>;
+    const MAY_BE_PLANAR: bool = N == 2;
 
     #[inline(always)]
     fn constant(self, value: f32) -> Band<N> {
@@ -165,7 +198,7 @@ impl<const N: usize> Arithmetic for Bands<N> {
     fn add_product(self, sum: Band<N>, weight: f32, input: Band<N>) -> Band<N> {
         Band {
             value: sum.value + weight * input.value,
-            slopes: from_fn(|i| sum.slopes[i] + weight * input.slopes[i]),
+            slopes: slopes(|i| sum.slopes[i] + weight * input.slopes[i]),
             slack: sum.slack + weight.abs() * input.slack,
         }
     }
@@ -199,7 +232,7 @@ impl<const N: usize> Arithmetic for Bands<N> {
         let size = term.value.abs() + r;
         Band {
             value: total.value + (term.value * term.value + r * r),
-            slopes: from_fn(|i| total.slopes[i] + twice * term.slopes[i]),
+            slopes: slopes(|i| total.slopes[i] + twice * term.slopes[i]),
             slack: total.slack + (twice.abs() * term.slack + self.padding * size * size + FLUSHED),
         }
     }

@@ -1,6 +1,7 @@
 //! A loaded certificate, and what it says of itself.
 
-use crate::format::{self, Claim, Contents, LoadError, System};
+use crate::dynamics::Model;
+use crate::format::{self, Device, Frame, LoadError};
 use crate::loops::rolled;
 use crate::network::Network;
 use crate::validate;
@@ -24,33 +25,38 @@ pub enum Kind {
 pub struct Certificate<'a> {
     pub(crate) network: Network<'a>,
     pub(crate) thresholds: Thresholds,
-    pub(crate) system: System<'a>,
-    pub(crate) node_count: usize,
-    contents: Contents<'a>,
+    pub(crate) model: Option<Model<'a>>,
+    device: Device<'a>,
 }
 
 impl<'a> Certificate<'a> {
     /// Validates the certificate at the start of `slot`, which may be longer and have any alignment.
     pub fn load(slot: &'a [u8]) -> Result<Self, LoadError> {
-        let (contents, system) = format::open(slot)?;
-        let (network, node_count) = validate::all(&contents, &system).ok_or(LoadError::Malformed)?;
-        let thresholds = Thresholds::new(contents.c_max, c_min(contents.claim), contents.error_bound);
-        Ok(Self { network, thresholds, system, node_count, contents })
+        let (device, model) = Frame::open(slot)?.parts().ok_or(LoadError::Malformed)?;
+        let model = model.map(|bytes| Model::read(bytes).ok_or(LoadError::Malformed)).transpose()?;
+        let network = validate::device(&device).ok_or(LoadError::Malformed)?;
+        let thresholds = Thresholds::new(device.c_max, device.c_min, device.error_bound);
+        Ok(Self { network, thresholds, model, device })
     }
 
-    /// The stored network, levels and claim.
-    pub fn contents(&self) -> Contents<'a> {
-        self.contents
+    /// The stored network, levels and names.
+    pub fn device(&self) -> &Device<'a> {
+        &self.device
     }
 
-    /// The stored closed loop.
-    pub fn system(&self) -> System<'a> {
-        self.system
+    /// V as the verdicts compute it, for evaluation in another [`Arithmetic`](crate::network::Arithmetic).
+    pub fn network(&self) -> &Network<'a> {
+        &self.network
+    }
+
+    /// The encoded closed loop; `None` if the export left the dynamics out.
+    pub fn model(&self) -> Option<&'a [u8]> {
+        self.model.as_ref().map(|model| model.bytes)
     }
 
     /// The system's name.
     pub fn name(&self) -> &'a str {
-        self.contents.name
+        self.device.name
     }
 
     /// Whether this is a basin or a trap.
@@ -60,12 +66,12 @@ impl<'a> Certificate<'a> {
 
     /// The level of the proved set.
     pub fn c_max(&self) -> f32 {
-        self.contents.c_max
+        self.device.c_max
     }
 
     /// A trap's inner level.
     pub fn c_min(&self) -> Option<f32> {
-        c_min(self.contents.claim)
+        self.device.c_min
     }
 
     /// The length of a state, counting the states that a delay adds.
@@ -75,12 +81,12 @@ impl<'a> Certificate<'a> {
 
     /// The states' names, in order.
     pub fn state_names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.system.states.map(|state| state.name)
+        self.device.labels.map(|label| label.name)
     }
 
     /// The states' units, in order; empty where the file gives none.
     pub fn state_units(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.system.states.map(|state| state.unit)
+        self.device.labels.map(|label| label.unit)
     }
 
     /// The states' ranges, rounded inward.
@@ -88,16 +94,23 @@ impl<'a> Certificate<'a> {
         self.network.inputs().map(|input| [input.low, input.high])
     }
 
+    /// The sampling period in seconds; `None` for a continuous-time controller.
+    pub fn period(&self) -> Option<f32> {
+        self.device.timing?.period.or_else(|| self.period_of_the_model())
+    }
+
     /// Ticks between reading the state and applying the output; `None` for a continuous-time controller.
     pub fn delay(&self) -> Option<u8> {
-        self.system.sampling.map(|sampling| sampling.delay)
+        self.device.timing.map(|timing| timing.delay)
     }
 
     /// The CRC-64/XZ of the encoded closed loop: states, units, ranges, parameters, signals, dynamics,
     /// constraints and timing. Certifying the same file again keeps it. It detects mistakes, not forgery.
     pub fn fingerprint(&self) -> u64 {
-        const HASH: crc::Crc<u64, crc::NoTable> = crc::Crc::<u64, crc::NoTable>::new(&crc::CRC_64_XZ);
-        HASH.checksum(self.contents.system)
+        match self.device.fingerprint {
+            Some(stored) => u64::from_le_bytes(*stored),
+            None => format::fingerprint(self.model().unwrap_or_default()),
+        }
     }
 
     /// V as [`check`](Self::check) computes it; `None` for an invalid state or an overflow.
@@ -108,12 +121,5 @@ impl<'a> Certificate<'a> {
     /// Whether `values` holds one finite number for each state.
     pub(crate) fn is_valid(&self, values: &[f32]) -> bool {
         values.len() == self.state_count() && rolled(values).all(|value| value.is_finite())
-    }
-}
-
-fn c_min(claim: Claim) -> Option<f32> {
-    match claim {
-        Claim::Basin { .. } => None,
-        Claim::Trap { c_min, .. } => Some(c_min),
     }
 }

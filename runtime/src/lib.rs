@@ -20,11 +20,11 @@
 
 mod boxes;
 mod certificate;
-mod decode;
 mod dynamics;
 pub mod format;
 mod loops;
-mod network;
+pub mod network;
+mod operations;
 mod slope;
 mod supervisor;
 mod tanh;
@@ -33,6 +33,7 @@ mod verdict;
 
 pub use boxes::MAX_PIECES;
 pub use certificate::{Certificate, Kind};
+pub use dynamics::{Dynamics, MAX_STACK_SCRATCH};
 pub use format::LoadError;
 pub use supervisor::{Decision, Settings, SettingsError, Supervisor};
 pub use tanh::{TANH_ERROR, tanh};

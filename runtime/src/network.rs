@@ -1,19 +1,21 @@
 //! Evaluates V straight from the stored bytes, over any kind of number.
 //!
-//! The verifier's bound on the rounding error assumes what this file does: `z = (x - centre) * scale`,
-//! and every other step a plain sum of products. Rust never fuses or reorders float operations, so
-//! every target gives the same bits.
+//! The verifier bounds the rounding error by running this same code in an [`Arithmetic`] of error bounds.
+//! Rust never fuses or reorders float operations, so every target gives the same bits.
 
-use crate::format::{Head, MAX_INNER_WIDTH, MAX_LAYERS, MAX_OUTPUTS, MAX_STATES};
-use crate::loops::{fill, rolled};
+use crate::format::{self, Head, MAX_INNER_WIDTH, MAX_LAYERS, MAX_OUTPUTS};
+use crate::loops::{fill, rolled, with_room_for};
 use heapless::{Vec, VecView};
 
 /// A little-endian f32 at any alignment.
 pub(crate) type Word = [u8; 4];
 
 /// A way to compute with the network: on plain values, or on values with slopes or bounds.
-pub(crate) trait Arithmetic: Copy {
+pub trait Arithmetic: Copy {
+    /// What stands for a value.
     type Number: Copy;
+    /// Whether it may meet two states. If not, the code that is unrolled for those takes no flash.
+    const MAY_BE_PLANAR: bool = true;
 
     /// The start of a sum.
     fn constant(self, value: f32) -> Self::Number;
@@ -25,9 +27,9 @@ pub(crate) trait Arithmetic: Copy {
     fn add_square(self, total: Self::Number, term: Self::Number) -> Self::Number;
 }
 
-/// The evaluation that verdicts on single states rest on.
+/// The evaluation that verdicts on single states rest on. Each operation is rounded to f32.
 #[derive(Clone, Copy)]
-struct Plain;
+pub(crate) struct Plain;
 
 impl Arithmetic for Plain {
     type Number = f32;
@@ -50,8 +52,9 @@ impl Arithmetic for Plain {
 }
 
 /// One state's range, rounded inward, and its scaling.
-#[derive(Clone, Copy)]
-pub(crate) struct Input {
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Input {
     pub low: f32,
     pub high: f32,
     pub centre: f32,
@@ -59,28 +62,37 @@ pub(crate) struct Input {
 }
 
 impl Input {
-    pub(crate) fn scaled(self, x: f32) -> f32 {
-        (x - self.centre) * self.scale
+    /// `(x - centre) * scale`. Multiplying by 1 and adding to -0.0 change no bit, so the compiler drops both.
+    #[inline(always)]
+    pub fn scaled<A: Arithmetic>(self, arithmetic: A, x: A::Number) -> A::Number {
+        let offset = arithmetic.add_product(arithmetic.constant(-self.centre), 1.0, x);
+        arithmetic.add_product(arithmetic.constant(-0.0), self.scale, offset)
     }
 }
 
-/// The arrays of [`crate::format::Network`], whose lengths loading has checked.
+/// The arrays of a [`format::Network`], whose lengths have been checked.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Network<'a> {
-    pub inputs: &'a [[Word; 4]],
+pub struct Network<'a> {
+    pub(crate) inputs: &'a [[Word; 4]],
     /// The layers that feed another, then empty ones.
-    pub inner_layers: [&'a [Word]; MAX_LAYERS - 1],
-    pub last_layer: &'a [Word],
-    pub head: Head,
-    pub offsets: &'a [Word],
-    pub output_weights: &'a [Word],
-    pub factor: &'a [Word],
+    pub(crate) inner_layers: [&'a [Word]; MAX_LAYERS - 1],
+    pub(crate) last_layer: &'a [Word],
+    pub(crate) head: Head,
+    pub(crate) offsets: &'a [Word],
+    pub(crate) output_weights: &'a [Word],
+    pub(crate) factor: &'a [Word],
     /// The most neurons in a layer.
-    pub widest: usize,
+    pub(crate) widest: usize,
 }
 
 impl<'a> Network<'a> {
-    pub(crate) fn inputs(&self) -> impl ExactSizeIterator<Item = Input> + use<'a> {
+    /// Checks a stored network as loading a certificate does.
+    pub fn new(stored: &format::Network<'a>) -> Option<Self> {
+        crate::validate::network(stored)
+    }
+
+    /// Each state's range and scaling.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = Input> + use<'a> {
         self.inputs.iter().map(|[low, high, centre, scale]| Input {
             low: float(low),
             high: float(high),
@@ -91,9 +103,10 @@ impl<'a> Network<'a> {
 
     /// V at a state of the right length.
     pub(crate) fn value(&self, state: &[f32]) -> f32 {
-        let mut z = Vec::<f32, MAX_STATES>::new();
-        fill(&mut z, self.inputs().zip(state).map(|(input, &x)| input.scaled(x)));
-        self.value_at_scaled(&z)
+        with_room_for(state.len(), |z| {
+            fill(z, self.inputs().zip(state).map(|(input, &x)| input.scaled(Plain, x)));
+            self.value_at_scaled(z)
+        })
     }
 
     #[inline(never)]
@@ -101,18 +114,22 @@ impl<'a> Network<'a> {
         self.evaluate(Plain, z)
     }
 
-    /// V at the scaled state `z`.
+    /// V at `z`, which holds each state [`scaled`](Input::scaled).
     #[inline(always)]
-    pub(crate) fn evaluate<A: Arithmetic>(&self, arithmetic: A, z: &[A::Number]) -> A::Number {
+    pub fn evaluate<A: Arithmetic>(&self, arithmetic: A, z: &[A::Number]) -> A::Number {
         let mut total = match (self.inner_layers[0], z, self.offsets) {
             // With the sizes known, all of this common shape's sums stay in registers.
-            ([], &[z0, z1], &[a, b, c, d]) => self.small_head(arithmetic, [z0, z1], [a, b, c, d]),
+            ([], &[z0, z1], &[a, b, c, d]) if A::MAY_BE_PLANAR => self.small_head(arithmetic, [z0, z1], [a, b, c, d]),
+            (_, _, []) => arithmetic.constant(0.0),
             ([], ..) => self.head(arithmetic, z),
             _ => self.deep_head(arithmetic, z),
         };
         let (mut rows, mut inputs) = (self.factor, z);
-        while let ([_, later @ ..], Some((row, rest))) = (inputs, rows.split_at_checked(inputs.len())) {
-            total = arithmetic.add_square(total, sum(arithmetic, arithmetic.constant(0.0), row, rolled(inputs)));
+        while let ([first, later @ ..], Some(([diagonal, row @ ..], rest))) =
+            (inputs, rows.split_at_checked(inputs.len()))
+        {
+            let start = arithmetic.add_product(arithmetic.constant(-0.0), float(diagonal), *first);
+            total = arithmetic.add_square(total, sum(arithmetic, start, row, rolled(later)));
             (rows, inputs) = (rest, later);
         }
         total

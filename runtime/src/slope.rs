@@ -1,11 +1,9 @@
 //! Derivatives of V. They are advisory: no verdict depends on them.
 
 use crate::Certificate;
-use crate::format::MAX_STATES;
-use crate::loops::fill;
+use crate::loops::{fill, with_room_for};
 use crate::network::Arithmetic;
 use core::array::from_fn;
-use heapless::Vec;
 
 /// A value with its derivatives along `N` directions.
 #[derive(Clone, Copy)]
@@ -26,6 +24,7 @@ struct Duals<const N: usize>;
 
 impl<const N: usize> Arithmetic for Duals<N> {
     type Number = Dual<N>;
+    const MAY_BE_PLANAR: bool = N <= 2;
 
     fn constant(self, value: f32) -> Dual<N> {
         // Adding to -0.0 changes no bit, so the compiler drops the addition.
@@ -55,8 +54,13 @@ impl Certificate<'_> {
     }
 
     /// Writes V's gradient and returns V; `None` for an invalid state, a wrong length or an overflow.
+    #[inline(always)]
     pub fn gradient(&self, state: &[f32], gradient: &mut [f32]) -> Option<f32> {
-        const AT_ONCE: usize = 4;
+        if state.len() <= 2 { self.gradient_by::<2>(state, gradient) } else { self.gradient_by::<4>(state, gradient) }
+    }
+
+    #[inline(never)]
+    fn gradient_by<const AT_ONCE: usize>(&self, state: &[f32], gradient: &mut [f32]) -> Option<f32> {
         if !self.is_valid(state) || gradient.len() != state.len() {
             return None;
         }
@@ -79,12 +83,10 @@ impl Certificate<'_> {
     }
 
     fn differentiate<const N: usize>(&self, state: &[f32], rates: impl Iterator<Item = [f32; N]>) -> Dual<N> {
-        let mut z = Vec::<Dual<N>, MAX_STATES>::new();
-        let inputs = self.network.inputs().zip(state).zip(rates);
-        fill(
-            &mut z,
-            inputs.map(|((input, &x), rates)| Dual { value: input.scaled(x), slopes: rates.map(|r| r * input.scale) }),
-        );
-        self.network.evaluate(Duals, &z)
+        with_room_for(state.len(), |z| {
+            let inputs = self.network.inputs().zip(state).zip(rates);
+            fill(z, inputs.map(|((input, &value), slopes)| input.scaled(Duals, Dual { value, slopes })));
+            self.network.evaluate(Duals, z)
+        })
     }
 }

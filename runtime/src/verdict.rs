@@ -1,10 +1,8 @@
 //! The answer to "is this state inside?".
 
 use crate::Certificate;
-use crate::format::MAX_STATES;
-use crate::loops::rolled;
-use crate::network::Input;
-use heapless::Vec;
+use crate::loops::{rolled, with_room_for};
+use crate::network::{Input, Plain};
 
 /// Where a state, or a whole box of states, lies.
 ///
@@ -84,15 +82,16 @@ impl Certificate<'_> {
         if state.len() != self.state_count() {
             return Verdict::Invalid;
         }
-        let mut z = Vec::<f32, MAX_STATES>::new();
-        for (input, &x) in rolled(self.network.inputs().zip(state)) {
-            // The ranges are finite, so this also stops a NaN or an infinity.
-            if !input.holds(x) {
-                return if self.is_valid(state) { Verdict::Outside } else { Verdict::Invalid };
+        with_room_for(state.len(), |z| {
+            for (input, &x) in rolled(self.network.inputs().zip(state)) {
+                // The ranges are finite, so this also stops a NaN or an infinity.
+                if !input.holds(x) {
+                    return if self.is_valid(state) { Verdict::Outside } else { Verdict::Invalid };
+                }
+                let _ = z.push(input.scaled(Plain, x));
             }
-            let _ = z.push(input.scaled(x));
-        }
-        self.thresholds.judge(self.network.value_at_scaled(&z))
+            self.thresholds.judge(self.network.value_at_scaled(z))
+        })
     }
 }
 

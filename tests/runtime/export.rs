@@ -3,6 +3,8 @@
 use super::{DIGITAL, exact_value, load, random_state, seeded, shapes, widened};
 use crate::common::{FOCUS, Folder, Run, unit_ball};
 use ihex::Record;
+use roacert::CertificateFile;
+use roacert::export::Firmware;
 use serde_json::Value;
 use std::process::Command;
 
@@ -17,8 +19,12 @@ fn awkward_folder() -> Folder {
     folder
 }
 
+fn firmware_bytes(folder: &Folder) -> Vec<u8> {
+    Firmware::new(&CertificateFile::read(&folder.path("a.cert")).unwrap()).bytes().into()
+}
+
 fn expected_output(folder: &Folder) -> String {
-    let bytes = folder.read("a.cert");
+    let bytes = firmware_bytes(folder);
     format!("{:x} {}", load(&bytes).fingerprint(), bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
 }
 
@@ -74,7 +80,7 @@ fn the_rust_module_compiles() {
 #[test]
 fn intel_hex_puts_each_byte_at_its_address() {
     let folder = awkward_folder();
-    let bytes = folder.read("a.cert");
+    let bytes = firmware_bytes(&folder);
     let last = u32::MAX - (bytes.len() as u32 - 1);
     for (text, address) in [("0", 0), ("0x080E_0000", 0x080E_0000), ("0X1FFE3", 0x1FFE3), (&last.to_string(), last)] {
         let hex = folder.run(&["export", "a.cert", "--format", "hex", "--address", text]).exits(0).stdout;
@@ -132,8 +138,9 @@ fn a_request_that_cannot_be_honoured_loses_nothing() {
     let (folder, bytes) = (Folder::new(), unit_ball(FOCUS, None).to_bytes());
     folder.write("a.cert", &bytes);
     folder.write("short.cert", &bytes[..50]);
-    folder.write("out", "old");
-    let refusals: [(&[&str], &str); 7] = [
+    folder.write("out", "// `roacert export`");
+    let refusals: [(&[&str], &str); 8] = [
+        (&["a.cert", "--format", "json", "--no-dynamics"], "only to the formats for firmware"),
         (&["a.cert", "--format", "hex"], "--address"),
         (&["a.cert", "--format", "hex", "--address", "0x100000000"], "32 bits"),
         (&["a.cert", "--format", "hex", "--address", "08010000"], "write 0x"),
@@ -146,5 +153,5 @@ fn a_request_that_cannot_be_honoured_loses_nothing() {
         folder.run(&[&["export", "-o", "out"], arguments].concat()).exits(2).complains(complaint);
     }
     folder.run(&["export", "a.cert", "--format", "c", "-o", "./a.cert"]).exits(2).complains("overwrite");
-    assert_eq!((folder.read("out"), folder.read("a.cert")), (b"old".to_vec(), bytes));
+    assert_eq!((folder.read("out"), folder.read("a.cert")), (b"// `roacert export`".to_vec(), bytes));
 }

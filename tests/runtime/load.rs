@@ -1,12 +1,16 @@
 //! What loading refuses, and that nothing it accepts can upset the runtime or the host's decoder.
 
-use super::{DIGITAL, load, seeded, shapes, shipped, with_network};
+use super::{DIGITAL, load, seeded, shapes, shipped, version_1, with_network};
 use crate::common::{FOCUS, unit_ball};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use roacert_runtime::format::{Binary, CRC, HEADER_BYTES, Head, MAX_NODES, Motion, Node, Unary};
+use roacert::model::limits::MAX_NODES;
+use roacert_runtime::format::{CRC, Frame, HEADER_BYTES, Head};
 use roacert_runtime::{Kind, LoadError, Verdict};
-use roacert_verifier::certificate::{Certificate, Claim, Core};
+use roacert_verifier::certificate::{Certificate, Claim, Core, ReadError};
+use roacert_verifier::graph::{Binary, Node, Unary};
+use roacert_verifier::system::Motion;
+use roacert_verifier::{Budget, Obligation, Outcome, verify};
 
 fn refusal(bytes: &[u8]) -> Option<LoadError> {
     roacert_runtime::Certificate::load(bytes).err()
@@ -67,22 +71,93 @@ fn damage_is_refused() {
     }
 }
 
+/// The sections of a whole certificate.
+fn sections(text: &str) -> [(u8, Vec<u8>); 3] {
+    let bytes = unit_ball(text, None).to_bytes();
+    let sections: Vec<_> = Frame::open(&bytes).unwrap().sections().map(|(tag, bytes)| (tag, bytes.into())).collect();
+    sections.try_into().unwrap()
+}
+
+fn of_sections(sections: &[&(u8, Vec<u8>)]) -> Vec<u8> {
+    sealed([&b"ROAC\x02\0\0\0\0\0"[..], &roacert::model::encoding::encoded(sections)].concat())
+}
+
 #[test]
 fn only_the_shortest_encoding_loads() {
-    let bytes = unit_ball(FOCUS, None).to_bytes();
-    let (header, body) = bytes[..bytes.len() - 4].split_at(HEADER_BYTES);
-    assert_eq!(refusal(&sealed([header, body].concat())), None);
-    let padded_length = [header, &[body[0] | 0x80, 0], &body[1..]].concat();
-    let not_utf_8 = [header, &[body[0], 0xFF], &body[2..]].concat();
-    for forged in [[header, body, &[0]].concat(), padded_length, not_utf_8] {
-        assert_eq!(refusal(&sealed(forged)), Some(LoadError::Malformed));
+    let [device, model, evidence] = &sections(FOCUS);
+    assert_eq!(Certificate::from_bytes(&of_sections(&[device, model, evidence])).err(), None);
+    let padded = |bytes: &[u8]| [&[bytes[0] | 0x80, 0], &bytes[1..]].concat();
+    let longer = |bytes: &[u8]| [bytes, &[0]].concat();
+    let not_utf_8 = |bytes: &[u8]| [&[bytes[0], 0xFF], &bytes[2..]].concat();
+    for forge in [padded, longer, not_utf_8] {
+        assert_eq!(refusal(&of_sections(&[&(0, forge(&device.1)), model, evidence])), Some(LoadError::Malformed));
+        assert_eq!(refusal(&of_sections(&[device, &(1, forge(&model.1)), evidence])), Some(LoadError::Malformed));
+        let forged = of_sections(&[device, model, &(2, forge(&evidence.1))]);
+        assert_eq!((refusal(&forged), Certificate::from_bytes(&forged).err()), (None, Some(ReadError::Evidence)));
     }
+    let whole = of_sections(&[device, model, evidence]);
+    assert_eq!(refusal(&sealed(longer(&whole[..whole.len() - 4]))), Some(LoadError::Malformed));
+}
+
+#[test]
+fn sections_come_once_and_in_order_and_the_device_skips_those_that_it_does_not_know() {
+    let ([device, model, evidence], later) = (&sections(FOCUS), &(9, vec![1, 2, 3]));
+    for forged in [&[][..], &[model, evidence], &[model, device], &[device, device], &[device, evidence, model]] {
+        assert_eq!(refusal(&of_sections(forged)), Some(LoadError::Malformed));
+    }
+    let unproved = [
+        (&[device][..], ReadError::NoEvidence),
+        (&[device, model], ReadError::NoEvidence),
+        (&[device, evidence], ReadError::NoEvidence),
+        (&[device, model, evidence, later], ReadError::UnknownSection(9)),
+    ];
+    for (sections, reason) in unproved {
+        let bytes = of_sections(sections);
+        assert!(load(&bytes).check(&[0.5, 0.5]).in_basin());
+        assert_eq!(Certificate::from_bytes(&bytes).err(), Some(reason));
+    }
+}
+
+/// Firmware picks a certificate by these, so a proof of another model must never vouch for them.
+#[test]
+fn the_device_section_may_say_only_what_is_true_of_the_model() {
+    let [(_, device), model, evidence] = &sections(DIGITAL);
+    let place = |bytes: &[u8]| device.windows(bytes.len()).position(|window| window == bytes).unwrap();
+    let (fingerprint, name, unit, period) =
+        (place(b"digital") + 7, place(b"sum"), place(b"\x01m") + 1, place(&0.1f32.to_le_bytes()));
+    for (at, change) in [(fingerprint, 1), (name, 1), (unit, 1), (period, 8), (period + 4, 1)] {
+        let mut forged = (0, device.clone());
+        forged.1[at] ^= change;
+        let bytes = of_sections(&[&forged, model, evidence]);
+        assert_eq!(
+            (refusal(&bytes), Certificate::from_bytes(&bytes).err()),
+            (None, Some(ReadError::Mislabelled)),
+            "{at}"
+        );
+    }
+    let trap = unit_ball(DIGITAL, Some(0.5)).to_bytes();
+    let witness = Frame::open(&trap).unwrap().sections().last().map(|(tag, bytes)| (tag, bytes.into())).unwrap();
+    let crossed = of_sections(&[&(0, device.clone()), model, &witness]);
+    assert_eq!(Certificate::from_bytes(&crossed).err(), Some(ReadError::Evidence));
 }
 
 type Forgery = (&'static str, fn(&mut Certificate));
 
+/// The host refuses each, and the verifier says that it is malformed.
 fn assert_all_malformed(original: &Certificate, forgeries: &[Forgery]) {
-    assert_eq!(refusal(&original.to_bytes()), None);
+    assert_eq!(Certificate::from_bytes(&original.to_bytes()).err(), None);
+    for (reason, forge) in forgeries {
+        let mut forged = original.clone();
+        forge(&mut forged);
+        assert!(Certificate::from_bytes(&forged.to_bytes()).is_err(), "{reason}");
+        let outcome = verify(&forged, &Budget::default()).outcome;
+        assert!(matches!(outcome, Outcome::Refuted(failure) if failure.obligation == Obligation::Form), "{reason}");
+    }
+}
+
+/// The device refuses each too, since its verdicts rest on what is forged.
+fn assert_none_loads(original: &Certificate, forgeries: &[Forgery]) {
+    assert_all_malformed(original, forgeries);
     for (reason, forge) in forgeries {
         let mut forged = original.clone();
         forge(&mut forged);
@@ -153,8 +228,6 @@ fn an_inconsistent_system_is_refused() {
     let forgeries: &[Forgery] = &[
         ("an update without sampling", |c| c.system.states[0].motion = Motion::Update(0)),
         ("too many parameters", |c| c.system.ranged = vec![unit_ball(DIGITAL, None).system.ranged.remove(0); 7]),
-        ("c_min is c_max", |c| c.claim = Claim::Trap { c_min: c.c_max, witness: vec![0.0; 2] }),
-        ("c_min is infinite", |c| c.claim = Claim::Trap { c_min: f32::NEG_INFINITY, witness: vec![0.0; 2] }),
         ("a short witness", |c| c.claim = Claim::Trap { c_min: 0.5, witness: vec![0.0] }),
         ("a NaN witness", |c| c.claim = Claim::Trap { c_min: 0.5, witness: vec![0.0, f32::NAN] }),
     ];
@@ -165,9 +238,18 @@ fn an_inconsistent_system_is_refused() {
 fn an_inconsistent_claim_is_refused() {
     let forgeries: &[Forgery] = &[
         ("an infinite level", |c| c.c_max = f32::INFINITY),
-        ("a NaN ceiling", |c| c.ceiling = f32::NAN),
+        ("c_min is c_max", |c| c.claim = Claim::Trap { c_min: c.c_max, witness: vec![0.0; 3] }),
+        ("c_min is infinite", |c| c.claim = Claim::Trap { c_min: f32::NEG_INFINITY, witness: vec![0.0; 3] }),
         ("a negative error bound", |c| c.error_bound = -1e-9),
         ("an infinite error bound", |c| c.error_bound = f32::INFINITY),
+        ("a state without a name", |c| _ = c.system.states.remove(0)),
+        ("no period", |c| c.system.sampling.as_mut().unwrap().period = c.system.graph.integer(0)),
+        ("a delay of two", |c| c.system.sampling.as_mut().unwrap().delay = 2),
+    ];
+    assert_none_loads(&unit_ball(DIGITAL, None), forgeries);
+
+    let forgeries: &[Forgery] = &[
+        ("a NaN ceiling", |c| c.ceiling = f32::NAN),
         ("no epsilon", |c| *basin(c).0 = 0.0),
         ("an infinite epsilon", |c| *basin(c).0 = f32::INFINITY),
         ("parts of no parameter", |c| basin(c).1.push(1)),
@@ -202,11 +284,11 @@ fn an_inconsistent_network_is_refused() {
         ("two linear outputs", |c| c.network.head = Head::Linear),
     ];
     let random = &mut seeded(1);
-    assert_all_malformed(&with_network(random, 2, &[3, 4], 2), forgeries);
+    assert_none_loads(&with_network(random, 2, &[3, 4], 2), forgeries);
 
     let forgeries: &[Forgery] =
         &[("no term", |c| c.network.factor.clear()), ("a linear head on nothing", |c| c.network.head = Head::Linear)];
-    assert_all_malformed(&unit_ball(FOCUS, None), forgeries);
+    assert_none_loads(&unit_ball(FOCUS, None), forgeries);
     for (widths, outputs) in [(&[2, 2, 2, 2][..], 1), (&[65, 2], 1), (&[2, 65, 2], 1), (&[1025], 1), (&[2], 17)] {
         assert_eq!(refusal(&with_network(random, 2, widths, outputs).to_bytes()), Some(LoadError::Malformed));
     }
@@ -218,7 +300,8 @@ fn whatever_loads_can_be_evaluated_and_encodes_to_itself() {
     let random = &mut seeded(2);
     let small = shapes(random).iter().map(Certificate::to_bytes).filter(|bytes| bytes.len() < 1000).collect::<Vec<_>>();
     let digital = [None, Some(0.5)].map(|c_min| unit_ball(DIGITAL, c_min).to_bytes());
-    let seeds = [small, shipped().into_iter().map(|(_, bytes)| bytes).collect(), [&digital[..]; 8].concat()].concat();
+    let stored = shipped().into_iter().chain(version_1()).map(|(_, bytes)| bytes).collect();
+    let seeds = [small, stored, [&digital[..]; 16].concat()].concat();
 
     let (attempts, mut loads) = (150_000, 0);
     for _ in 0..attempts {
@@ -250,9 +333,11 @@ fn whatever_loads_can_be_evaluated_and_encodes_to_itself() {
         let values = [point.margin(), whole.margin(), loaded.v_dot(&state), loaded.v_dot_along(&state, &other)];
         let more = [loaded.period(), loaded.signal("u", &state), loaded.gradient(&state, &mut other)];
         assert!(values.into_iter().chain(more).flatten().all(f32::is_finite));
-        // The host's decoder also refuses a repeated node.
+        // Only the period has a second f32 that passes, and version 1 comes back as version 2.
         if let Ok(decoded) = Certificate::from_bytes(&bytes) {
-            assert_eq!(decoded.to_bytes(), bytes);
+            let (again, is_newest) = (decoded.to_bytes(), Frame::open(&bytes).unwrap().version == 2);
+            assert!(again == bytes || !is_newest || load(&again).period() != loaded.period());
+            assert_eq!(decoded.system.fingerprint(), loaded.fingerprint());
         }
     }
     assert!(loads > attempts / 10 && loads < attempts * 9 / 10, "{loads} loaded");

@@ -38,7 +38,16 @@ fn load(bytes: &[u8]) -> roacert_runtime::Certificate<'_> {
 
 /// The name and bytes of each certificate in `certs/`.
 fn shipped() -> Vec<(String, Vec<u8>)> {
-    let paths = std::fs::read_dir(repository("certs")).unwrap().map(|entry| entry.unwrap().path());
+    certificates_in("certs")
+}
+
+/// The same for those that were released in format version 1.
+fn version_1() -> Vec<(String, Vec<u8>)> {
+    certificates_in("tests/fixtures/v1")
+}
+
+fn certificates_in(folder: &str) -> Vec<(String, Vec<u8>)> {
+    let paths = std::fs::read_dir(repository(folder)).unwrap().map(|entry| entry.unwrap().path());
     let certificates = paths.filter(|path| path.extension().is_some_and(|extension| extension == "cert"));
     let read =
         |path: std::path::PathBuf| (path.file_stem().unwrap().to_str().unwrap().into(), std::fs::read(path).unwrap());
@@ -50,7 +59,7 @@ fn shipped() -> Vec<(String, Vec<u8>)> {
 
 /// An unproved certificate with a random network of this shape, over shifted ranges of unlike sizes.
 fn with_network(random: &mut Pcg64Mcg, states: usize, widths: &[usize], outputs: usize) -> Certificate {
-    let state = |i| format!("{{ name = 'x{i}', range = [{}, {}] }},", -0.25 * (1 << i) as f32, 1 << i);
+    let state = |i| format!("{{ name = 'x{i}', range = [{}, {}] }},", -0.25 * (1 << (i % 16)) as f32, 1 << (i % 16));
     let motion = |i| format!("x{i} = '-x{i}'\n");
     let (list, dynamics): (String, String) = (0..states).map(|i| (state(i), motion(i))).unzip();
     let mut certificate = unit_ball(&format!("name = 'random'\nstates = [{list}]\n[dynamics]\n{dynamics}"), None);
@@ -76,7 +85,7 @@ fn with_network(random: &mut Pcg64Mcg, states: usize, widths: &[usize], outputs:
 
 /// Shapes that take every path through the evaluator, up to every limit.
 fn shapes(random: &mut Pcg64Mcg) -> Vec<Certificate> {
-    let shapes: [(usize, &[usize], usize); 11] = [
+    let shapes: [(usize, &[usize], usize); 13] = [
         (1, &[], 0),
         (1, &[1], 1),
         (2, &[16], 4),
@@ -88,6 +97,8 @@ fn shapes(random: &mut Pcg64Mcg) -> Vec<Certificate> {
         (6, &[32], 8),
         (7, &[], 0),
         (16, &[64, 64, 6], 16),
+        (17, &[9], 2),
+        (32, &[64, 64, 6], 16),
     ];
     shapes.map(|(states, widths, outputs)| with_network(random, states, widths, outputs)).into()
 }
@@ -100,9 +111,18 @@ fn widened(values: &[f32]) -> Vec<f64> {
     values.iter().map(|&value| value.into()).collect()
 }
 
-/// V in f64, whose error is far below anything that these tests can see.
-fn exact_value(certificate: &Certificate, state: &[f64]) -> f64 {
-    certificate.network.approximate(state, state).0
+/// V in f64, whose error is far below anything that these tests can see. It shares no code with the runtime.
+fn exact_value(Certificate { network, .. }: &Certificate, state: &[f64]) -> f64 {
+    let dot = |row: &[f32], inputs: &[f64]| widened(row).iter().zip(inputs).map(|(w, x)| w * x).sum::<f64>();
+    let z: Vec<_> =
+        (0..state.len()).map(|i| (state[i] - f64::from(network.centre[i])) * f64::from(network.scale[i])).collect();
+    let hidden = network.layers.iter().fold(z.clone(), |inputs, layer| {
+        layer.iter().map(|neuron| (f64::from(neuron[0]) + dot(&neuron[1..], &inputs)).tanh()).collect()
+    });
+    let outputs =
+        network.output_weights.iter().zip(&network.offsets).map(|(row, &at)| dot(row, &hidden) - f64::from(at));
+    let head: f64 = outputs.map(|y| if network.head == Head::Squares { y * y } else { y }).sum();
+    head + network.factor.iter().map(|row| dot(row, &z).powi(2)).sum::<f64>()
 }
 
 /// Runs a command from the repository's root, with the bare-metal targets available.

@@ -1,9 +1,9 @@
 //! The advisory values: derivatives of V, signals and the next tick.
 
-use super::{DIGITAL, load, random_state, seeded, shapes, shipped, widened};
+use super::{DIGITAL, exact_value, load, random_state, seeded, shapes, shipped, widened};
 use crate::common::{FOCUS, unit_ball};
-use roacert_runtime::format::Node;
 use roacert_verifier::certificate::Certificate;
+use roacert_verifier::graph::Node;
 
 #[track_caller]
 fn assert_near(found: Option<f32>, expected: f64, tolerance: f64) {
@@ -19,6 +19,11 @@ fn gradients_and_slopes_match_the_host() {
         let mut gradient = vec![0.0; state.len()];
         assert_eq!(load(&bytes).gradient(&state, &mut gradient), load(&bytes).value(&state));
         let (value, slope) = certificate.network.approximate(&widened(&state), &widened(&direction));
+        let along =
+            |t: f64| widened(&state).iter().zip(widened(&direction)).map(|(x, d)| x + t * d).collect::<Vec<_>>();
+        let [before, at, after] = [-1e-7, 0.0, 1e-7].map(|t| exact_value(&certificate, &along(t)));
+        assert!((value - at).abs() < 1e-9 * (1.0 + at.abs()), "{value} for {at}");
+        assert!((slope - (after - before) / 2e-7).abs() < 1e-4 * (1.0 + slope.abs() + at.abs()), "{slope}");
         let tolerance = 1e-2 * (slope.abs() + 0.1 * value.abs() + 0.1);
         assert_near(load(&bytes).v_dot_along(&state, &direction), slope, tolerance);
         assert_near(Some(gradient.iter().zip(&direction).map(|(g, d)| g * d).sum()), slope, tolerance);
@@ -92,4 +97,19 @@ fn a_digital_v_dot_is_the_change_over_one_tick() {
         assert!(load(&bytes).predict(&state, &mut next[1..]).is_none());
     }
     assert!(load(&unit_ball(FOCUS, None).to_bytes()).predict(&[0.0; 2], &mut [0.0; 2]).is_none());
+}
+
+#[test]
+fn a_graph_beyond_the_stack_s_scratch_space_takes_the_caller_s() {
+    let sum: String = (1..=2000).map(|k| format!(" + {k}*theta")).collect();
+    let text = FOCUS.replace("-theta - omega", "-total") + &format!("signals = {{ total = 'omega{sum}' }}");
+    let bytes = unit_ball(&text, None).to_bytes();
+    let loaded = load(&bytes);
+    assert!(loaded.check(&[0.5, 0.5]).in_basin() && loaded.v_dot(&[1.0, 1.0]).is_none());
+
+    let mut scratch = vec![f32::NAN; loaded.scratch_length().unwrap()];
+    assert!(loaded.dynamics(&mut scratch[1..]).is_none());
+    let mut dynamics = loaded.dynamics(&mut scratch).unwrap();
+    assert_eq!(dynamics.signal("total", &[1.0, 1.0]), Some(2_001_001.0));
+    assert_eq!(dynamics.value_and_v_dot(&[1.0, 1.0]), Some((2.0, -4_002_002.0)));
 }

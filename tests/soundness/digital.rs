@@ -4,7 +4,7 @@ use super::systems::*;
 use super::twins::{budget, cores, failure, twins};
 use roacert_verifier::Obligation::{Constraints, Core, Decrease, Defined, Faces, Settled};
 use roacert_verifier::certificate::Claim;
-use roacert_verifier::{Outcome, Retreat, tighten, verify_bound};
+use roacert_verifier::{Outcome, Retreat, tighten, verify, verify_bound};
 
 #[test]
 fn a_loop_that_an_euler_step_calls_stable() {
@@ -114,5 +114,34 @@ fn bounds_on_a_trap_s_inner_set_are_proved_only_when_true() {
         let is_proved =
             |bound: f64| verify_bound(&trap, state, sign, sign * bound, &budget()).outcome == Outcome::Proved;
         assert!(is_proved(0.501) && !is_proved(0.499));
+    }
+}
+
+/// With u held, x is a parabola in time: from x = 0 and v = 1 it peaks at 1/4 and is back at the next tick.
+const THROW: &str = "signals.u = '-2*v'\ndynamics = { x = 'v', v = 'u' }";
+
+#[test]
+fn a_bound_on_the_inner_set_holds_between_ticks_too() {
+    // On the disc of radius 1/2, x + v s (1 - s) peaks at sqrt(17) / 8.
+    let (trap, peak) = (twins("x v", &format!("{THROW}\n{HELD}")).trap(0.25).certificate(0.0), 17f64.sqrt() / 8.0);
+    for sign in [1.0, -1.0] {
+        let outcome = |bound: f64| verify_bound(&trap, 0, sign, sign * bound, &budget()).outcome;
+        assert_eq!(outcome(peak * 1.0001), Outcome::Proved);
+        assert!(matches!(outcome(peak * 0.9999), Outcome::Refuted(_)));
+    }
+}
+
+#[test]
+fn only_a_path_that_really_leaves_a_range_refutes() {
+    // The peak is at 5/9 of the period, which no halving meets. It is x + v / 3.6 there.
+    let throw = format!("{}\n{HELD}", THROW.replace("-2*v", "-1.8*v"));
+    let (twins, peak) = (twins("x:-3,K v:-3,3", &throw), 1f64.hypot(1.0 / 3.6));
+    for k in [1.05, 1.001, 1.00002].map(|room| room * peak) {
+        assert_eq!(failure(&twins.certificate(k), &budget()), Some(Decrease), "{k}");
+    }
+    for k in [0.99998, 0.999, 0.99].map(|room| room * peak) {
+        let Outcome::Refuted(failure) = verify(&twins.certificate(k), &budget()).outcome else { panic!("{k}") };
+        let [x, v] = failure.point.unwrap().state[..] else { panic!() };
+        assert!(failure.obligation == Faces && x + v / 3.6 >= k, "{k}");
     }
 }

@@ -4,7 +4,7 @@ use super::twins::{add_idle_neuron, budget, failure, twins};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use roacert_verifier::Obligation::{Constraints, Decrease, Defined};
-use roacert_verifier::{Outcome, Retreat, tighten};
+use roacert_verifier::{Outcome, Report, Retreat, tighten, verify};
 
 const NAMES: [&str; 3] = ["x", "y", "z"];
 
@@ -47,8 +47,10 @@ fn a_fault_at_one_place_is_found_in_the_set_and_ignored_outside() {
             }
             assert_eq!(failure(&certificate, &budget()), expected, "seed {seed}:\n{rest}");
 
-            let outcome =
-                tighten(&mut certificate, Retreat { step: 1e-3, floor: 0.016, inner: 0.016 }, &budget()).outcome;
+            let Report { outcome, boxes, .. } =
+                tighten(&mut certificate, Retreat { step: 1e-3, floor: 0.016, inner: 0.016 }, &budget());
+            // No box is carried over from a higher level.
+            assert_eq!(boxes, verify(&certificate, &budget()).boxes, "seed {seed}");
             let level = f64::from(certificate.c_max) / (distance * distance);
             assert!(outcome == Outcome::Proved && (0.9..1.0).contains(&level), "seed {seed}: {outcome:?} at {level}");
         }

@@ -2,7 +2,6 @@
 //! that the refusal of the other is down to that number.
 
 use crate::common::unit_ball;
-use fearless_simd::Level;
 use roacert_verifier::certificate::{Certificate, Claim, Core};
 use roacert_verifier::region::Ranges;
 use roacert_verifier::{Budget, Obligation, Outcome, error_bound, verify};
@@ -102,8 +101,8 @@ impl Twins {
     pub fn differ(self, sound: f64, unsound: &[f64], obligation: Obligation) {
         for (k, expected) in unsound.iter().map(|&k| (k, Some(obligation))).chain([(sound, None)]) {
             let mut certificate = self.certificate(k);
-            for simd in [Level::new(), Level::baseline()] {
-                let budget = Budget { simd, ..budget() };
+            for baseline_simd in [false, true] {
+                let budget = Budget { baseline_simd, ..budget() };
                 let found = failure(&certificate, &budget);
                 assert!(found == expected, "{}\n{:?}", self.text(k), verify(&certificate, &budget).outcome);
                 if certificate.network.layers.is_empty() {

@@ -1,6 +1,5 @@
 //! Learns and proves regions of attraction, and writes certificates that a microcontroller can check.
 
-mod certificate_file;
 pub mod certify;
 pub mod device;
 mod examples;
@@ -13,10 +12,10 @@ pub mod simulate;
 pub mod smt;
 pub mod state_log;
 
-pub use certificate_file::{CertificateFile, CertificateFileError};
 pub use certify::{Certified, Method, Options, certify};
 pub use examples::EXAMPLES;
 pub use files::{check_writable, write_atomically};
 pub use roacert_model::names::suggestion;
 pub use roacert_model::{SystemFile, SystemFileError, system_file};
+pub use roacert_verifier::certificate::{CertificateFile, CertificateFileError};
 pub use {roacert_model as model, roacert_runtime as runtime, roacert_verifier as verifier};

@@ -2,7 +2,6 @@
 //!
 //! `cargo bench -p roacert-verifier --bench boxes -- cart-pole` takes names from `certs/`.
 
-use fearless_simd::Level;
 use roacert_verifier::{Budget, certificate::Certificate, verify};
 use std::time::Instant;
 
@@ -15,14 +14,13 @@ fn main() {
         let bytes =
             std::fs::read(format!("{}/../certs/{name}.cert", env!("CARGO_MANIFEST_DIR"))).expect("a name in certs/");
         let certificate = Certificate::from_bytes(&bytes).expect("a certificate");
-        for (level, simd, threads) in
-            [("baseline", Level::baseline(), 1), ("best", Level::new(), 1), ("best", Level::new(), cores)]
-        {
+        for (level, baseline_simd, threads) in [("baseline", true, 1), ("best", false, 1), ("best", false, cores)] {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads");
             let (started, mut boxes) = (Instant::now(), 0);
             while started.elapsed().as_secs() < 1 {
-                boxes +=
-                    pool.install(|| verify(&certificate, &Budget { boxes: BOXES, simd, ..Budget::default() })).boxes;
+                boxes += pool
+                    .install(|| verify(&certificate, &Budget { boxes: BOXES, baseline_simd, ..Budget::default() }))
+                    .boxes;
             }
             let rate = boxes as f64 / started.elapsed().as_secs_f64();
             println!("{name:20} {level:8} SIMD, {threads} thread(s): {rate:9.0} boxes/s");

@@ -3,38 +3,27 @@
 use crate::enclosure::chart::Side;
 use crate::enclosure::interval::Interval;
 use crate::enclosure::model::Model;
-use crate::enclosure::tape::Domain;
-use crate::enclosure::{Lanes, Mask, SLACK, TINY};
+use crate::enclosure::{Boxes, Domain, Lanes, Mask, SLACK};
+use crate::hints::blame;
+use crate::kernel::batch::{Batch, Examiner, Findings, Levels, MOST_CORNERS, Row};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-
-/// Corners on one box whose sides are taken in turn; any more are relaxed.
-const MOST_CORNERS: f64 = 6.0;
-
-/// The levels of V that the obligations are about.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Levels {
-    /// A trap's inner level; none for a basin.
-    pub c_min: Option<f32>,
-    /// The level of S.
-    pub c_max: f32,
-}
 
 /// What is known of the current boxes. An obligation states its hypotheses, then its goals.
 pub struct Judge<S: Simd> {
     simd: S,
     /// The levels in force.
-    pub levels: Levels,
-    pub(crate) sides: Vec<Side<S>>,
+    pub(crate) levels: Levels,
+    sides: Vec<Side<S>>,
     /// The first `supposed` are at most zero on the part of the box that matters.
     hypotheses: Vec<Model<S>>,
     supposed: usize,
     /// Bit k says which side of the k-th straddled corner to take.
-    pub(crate) path: Lanes<S>,
+    path: Lanes<S>,
     /// The bits of `path` not yet used.
     choices: Lanes<S>,
     /// How many straddled corners had a side picked.
-    pub(crate) corners: Lanes<S>,
+    corners: Lanes<S>,
     /// Where no point of the box meets the hypotheses, whatever the sides.
     empty: Mask<S>,
     /// Where no point of the box is on the picked sides.
@@ -47,20 +36,20 @@ pub struct Judge<S: Simd> {
     possible: Vec<Interval<S>>,
     doubtful: Vec<Interval<S>>,
     /// For each coordinate, how much halving it should help.
-    pub(crate) blame: Vec<Lanes<S>>,
+    blame: Vec<Lanes<S>>,
     /// V over the box, and at its centre.
-    pub(crate) value: [Interval<S>; 2],
+    value: [Interval<S>; 2],
     lagrangian: Model<S>,
     scratch: Vec<[Lanes<S>; 4]>,
 }
 
 impl<S: Simd> Judge<S> {
-    pub(crate) fn new(simd: S, dimension: usize, levels: Levels) -> Self {
+    fn new(simd: S, dimension: usize) -> Self {
         let (zero, no) = (Lanes::splat(simd, 0.0), Mask::splat(simd, false));
         let point = Interval { low: zero, high: zero };
         Self {
             simd,
-            levels,
+            levels: Levels { c_min: None, c_max: f32::NAN },
             sides: vec![Side { middle: zero, radius: zero }; dimension],
             hypotheses: Vec::new(),
             supposed: 0,
@@ -81,9 +70,23 @@ impl<S: Simd> Judge<S> {
         }
     }
 
-    /// A judge of these boxes outside any search. The bits of `path` pick the sides of corners.
+    /// An examiner that puts each batch to a judge of its own, by way of `examine`.
+    pub(crate) fn examiner<'a>(
+        simd: S,
+        dimension: usize,
+        mut examine: impl FnMut(&mut Self) + Send + 'a,
+    ) -> Examiner<'a> {
+        let mut judge = Self::new(simd, dimension);
+        Box::new(move |batch, findings| {
+            judge.load(simd, batch);
+            examine(&mut judge);
+            judge.report(simd, findings);
+        })
+    }
+
+    /// A judge of these boxes outside any proof. The bits of `path` pick the sides of corners.
     pub fn of_boxes(simd: S, sides: Vec<Side<S>>, path: u8) -> Self {
-        let mut judge = Self::new(simd, sides.len(), Levels { c_min: None, c_max: 0.0 });
+        let mut judge = Self::new(simd, sides.len());
         (judge.sides, judge.path) = (sides, Lanes::splat(simd, path.into()));
         judge.reset(simd);
         judge
@@ -94,9 +97,18 @@ impl<S: Simd> Judge<S> {
         !self.open
     }
 
+    #[simd]
+    fn load(&mut self, simd: S, batch: &Batch) {
+        for (side, [middle, radius]) in self.sides.iter_mut().zip(&batch.sides) {
+            *side = Side { middle: Lanes::from_slice(simd, middle), radius: Lanes::from_slice(simd, radius) };
+        }
+        (self.levels, self.path) = (batch.levels, Lanes::from_slice(simd, &batch.path));
+        self.reset(simd);
+    }
+
     /// Forgets the last boxes.
     #[simd]
-    pub(crate) fn reset(&mut self, simd: S) {
+    fn reset(&mut self, simd: S) {
         let (zero, no) = (Lanes::splat(simd, 0.0), Mask::splat(simd, false));
         (self.supposed, self.corners, self.choices) = (0, zero, self.path);
         (self.empty, self.off_sides, self.open, self.centre_counts, self.centre_fails) = (no, no, no, !no, no);
@@ -106,32 +118,25 @@ impl<S: Simd> Judge<S> {
         self.value = [Interval { low: zero + f64::NAN, high: zero + f64::NAN }; 2];
     }
 
-    /// The boxes.
-    pub fn sides(&self) -> &[Side<S>] {
-        &self.sides
-    }
-
     /// Whether the hypotheses have ruled out every box, so that goals need not be computed.
     pub fn is_settled(&self) -> bool {
         self.empty.all_true()
     }
 
-    /// A bit for each box: whether it is empty, whether it is proved on the picked sides, and whether
-    /// its centre certainly meets the hypotheses and certainly fails a goal.
     #[simd]
-    pub(crate) fn verdicts(&self, _: S) -> [u64; 3] {
-        let (proved, refuted) = (self.off_sides | !self.open, self.centre_counts & self.centre_fails);
-        [self.empty.to_bitmask(), proved.to_bitmask(), refuted.to_bitmask()]
-    }
-
-    /// The part of coordinate `i`'s [-1, 1] that is still to be proved.
-    pub(crate) fn remaining(&self, i: usize, lane: usize) -> [f64; 2] {
-        let (possible, doubtful) = (&self.possible[i], &self.doubtful[i]);
-        if self.corners[lane] > 0.0 {
-            // The goals were bounded on the picked sides only.
-            return [possible.low[lane], possible.high[lane]];
+    fn report(&self, _: S, findings: &mut Findings) {
+        findings.empty = self.empty.to_bitmask();
+        findings.proved = (self.off_sides | !self.open).to_bitmask();
+        findings.refuted = (self.centre_counts & self.centre_fails).to_bitmask();
+        self.corners.store_slice(&mut findings.corners);
+        for (i, remaining) in findings.remaining.iter_mut().enumerate() {
+            // Where sides were picked, the goals were bounded on those sides only.
+            store(self.possible[i].or(self.corners.simd_gt(0.0), self.possible[i].meet(self.doubtful[i])), remaining);
+            self.blame[i].store_slice(&mut findings.blame[i]);
         }
-        [possible.low[lane].max(doubtful.low[lane]), possible.high[lane].min(doubtful.high[lane])]
+        for (value, ends) in self.value.iter().zip(&mut findings.value) {
+            store(*value, ends);
+        }
     }
 
     /// Supposes `low <= V <= high`, where there is such an end.
@@ -181,38 +186,9 @@ impl<S: Simd> Judge<S> {
         self.lagrangian.upper(self.simd, &mut self.scratch)
     }
 
-    /// Picks a side of the corner `lead = 0` on the `straddling` boxes, and supposes it. Returns where
-    /// `lead >= 0` was picked, and where `lead <= 0`. The search comes back for every other choice.
-    #[simd]
-    pub fn pick_sides(&mut self, straddling: Mask<S>, lead: &Model<S>) -> (Mask<S>, Mask<S>) {
-        let (zero, one) = (Lanes::splat(self.simd, 0.0), Lanes::splat(self.simd, 1.0));
-        let picked = straddling & self.corners.simd_lt(MOST_CORNERS);
-        let later_choices = (self.choices * 0.5).floor();
-        let above = picked & self.choices.simd_gt(later_choices * 2.0);
-        let below = picked & !above;
-        self.choices = picked.select(later_choices, self.choices);
-        self.corners += picked.select(one, zero);
-        let excess = self.add_hypothesis(lead, above.select(-one, below.select(one, zero)), 0.0);
-        self.off_sides |= excess.simd_lt(0.0);
-        (above, below)
-    }
-
     /// Has the same expressions, evaluated again on the same boxes, take the same sides.
     pub fn repeat_sides(&mut self) {
         (self.choices, self.corners) = (self.path, Lanes::splat(self.simd, 0.0));
-    }
-
-    /// Requires the expressions to be defined. Goals computed from them mean nothing elsewhere.
-    #[simd]
-    pub fn require_defined(&mut self, domain: Domain<S>) {
-        self.centre_fails |= domain.undefined;
-        self.centre_counts &= domain.defined | domain.undefined;
-        self.open |= !domain.defined;
-        self.off_sides &= domain.defined;
-        for doubtful in &mut self.doubtful {
-            let one = Lanes::splat(self.simd, 1.0);
-            *doubtful = doubtful.or(domain.defined, Interval { low: -one, high: one });
-        }
     }
 
     /// Requires `sign * (model - level) < 0`. `hints` may say how each coordinate adds to its remainder.
@@ -249,7 +225,16 @@ impl<S: Simd> Judge<S> {
             *doubtful =
                 doubtful.or(proved, Interval { low: doubtful.low.min(left.low), high: doubtful.high.max(left.high) });
         }
-        self.accuse(!proved, hints);
+        blame::of_goal(goal, !proved, hints, &mut self.blame, &mut self.scratch);
+    }
+
+    /// As [`Judge::require`], for a goal that is enough for the statement but stronger than it. A point
+    /// that fails it is then no counterexample.
+    #[simd]
+    pub fn require_as_a_means(&mut self, model: &Model<S>, sign: f64, level: f64, hints: &[Lanes<S>]) {
+        let centre_fails = self.centre_fails;
+        self.require(model, sign, level, hints);
+        self.centre_fails = centre_fails;
     }
 
     /// Requires `model >= 0`, given its range too. Only the range can show it where it may be zero.
@@ -270,34 +255,45 @@ impl<S: Simd> Judge<S> {
         }
         meets.any_true()
     }
+}
 
-    /// Shares the lagrangian's spread among the coordinates. This only guides the search.
+impl<S: Simd> Boxes<S> for Judge<S> {
+    fn sides(&self) -> &[Side<S>] {
+        &self.sides
+    }
+
+    /// The kernel comes back for every other choice.
     #[simd]
-    fn accuse(&mut self, failed: Mask<S>, hints: &[Lanes<S>]) {
-        let (goal, zero) = (&self.lagrangian, Lanes::splat(self.simd, 0.0));
-        let (mut all_curvature, mut all_hints, mut rest) = (zero + TINY, zero + TINY, goal.curvatures());
-        self.scratch.fill([zero; 4]);
-        for i in 0..self.sides.len() {
-            let row;
-            (row, rest) = rest.split_at(self.sides.len() - i);
-            for (j, term) in row.iter().enumerate() {
-                self.scratch[i][0] += term.abs();
-                self.scratch[i + j][0] += term.abs();
-            }
-            all_curvature += self.scratch[i][0];
-        }
-        for hint in hints {
-            all_hints += *hint;
-        }
-        let scale = 1.0 / (goal.linear + goal.swing + goal.remainder);
-        for (i, blame) in self.blame.iter_mut().enumerate() {
-            let curvature = self.scratch[i][0];
-            let hint = if hints.is_empty() { zero } else { hints[i] / all_hints };
-            // Halving a side leaves slopes as they are, quarters curvature and cuts the remainder by eight.
-            let part = goal.remainder.mul_add(hint * 2.0 + curvature / all_curvature, curvature);
-            *blame += failed.select(part * scale, zero);
+    fn pick_sides(&mut self, straddling: Mask<S>, lead: &Model<S>) -> (Mask<S>, Mask<S>) {
+        let (zero, one) = (Lanes::splat(self.simd, 0.0), Lanes::splat(self.simd, 1.0));
+        let picked = straddling & self.corners.simd_lt(f64::from(MOST_CORNERS));
+        let later_choices = (self.choices * 0.5).floor();
+        let above = picked & self.choices.simd_gt(later_choices * 2.0);
+        let below = picked & !above;
+        self.choices = picked.select(later_choices, self.choices);
+        self.corners += picked.select(one, zero);
+        let excess = self.add_hypothesis(lead, above.select(-one, below.select(one, zero)), 0.0);
+        self.off_sides |= excess.simd_lt(0.0);
+        (above, below)
+    }
+
+    #[simd]
+    fn require_defined(&mut self, domain: Domain<S>) {
+        self.centre_fails |= domain.undefined;
+        self.centre_counts &= domain.defined | domain.undefined;
+        self.open |= !domain.defined;
+        self.off_sides &= domain.defined;
+        for doubtful in &mut self.doubtful {
+            let one = Lanes::splat(self.simd, 1.0);
+            *doubtful = doubtful.or(domain.defined, Interval { low: -one, high: one });
         }
     }
+}
+
+#[inline(always)]
+fn store<S: Simd>(range: Interval<S>, [low, high]: &mut [Row; 2]) {
+    range.low.store_slice(low);
+    range.high.store_slice(high);
 }
 
 /// A range of one coordinate, whose slope is given, outside which `model` is certainly negative.

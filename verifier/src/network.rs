@@ -2,6 +2,9 @@
 
 pub use roacert_runtime::format::Head;
 
+use crate::certificate::Packed;
+use roacert_runtime::network::{Arithmetic, Network as Stored};
+
 /// `V(x) = head(y) + |Rz|^2`, with `z = (x - centre) * scale`, `h` the last tanh layer over `z`,
 /// and `y = W h - offsets`. It is a function over the real numbers, with the exact tanh.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,39 +26,59 @@ pub struct Network {
 }
 
 impl Network {
-    /// Roughly how much each neuron of the first layer can move V's outputs.
-    pub fn importance(&self) -> Vec<f64> {
-        let through = |rows: Vec<&[f32]>, weights: Vec<f64>| -> Vec<f64> {
-            let column =
-                |j: usize| rows.iter().zip(&weights).map(|(row, w)| (f64::from(row[j]) * w).powi(2)).sum::<f64>();
-            (0..rows.first().map_or(0, |row| row.len())).map(|j| column(j).sqrt()).collect()
-        };
-        let last = through(self.output_weights.iter().map(Vec::as_slice).collect(), vec![1.0; self.offsets.len()]);
-        let inner = self.layers.iter().skip(1).rev();
-        inner.fold(last, |weights, layer| through(layer.iter().map(|neuron| &neuron[1..]).collect(), weights))
+    /// V in f64, for use at many states.
+    pub fn function(&self) -> Function {
+        Function(Packed::new(self, &vec![[f32::MIN, f32::MAX]; self.centre.len()]))
     }
 
-    /// V and its derivative along `direction`, to about f64 precision but with no guarantee.
+    /// [`Function::approximate`] at one state.
     pub fn approximate(&self, state: &[f64], direction: &[f64]) -> (f64, f64) {
-        let scaled = |i: usize| {
-            let scale = f64::from(self.scale[i]);
-            ((state[i] - f64::from(self.centre[i])) * scale, direction[i] * scale)
-        };
-        let affine = |bias: f32, weights: &[f32], inputs: &[(f64, f64)]| {
-            let terms = weights.iter().map(|&weight| f64::from(weight)).zip(inputs);
-            terms.fold((f64::from(bias), 0.0), |sum, (w, input)| (sum.0 + w * input.0, sum.1 + w * input.1))
-        };
-        let z: Vec<_> = (0..self.centre.len()).map(scaled).collect();
-        let hidden = self.layers.iter().fold(z.clone(), |inputs, layer| {
-            let sums = layer.iter().map(|neuron| affine(neuron[0], &neuron[1..], &inputs));
-            sums.map(|(a, rate)| (a.tanh(), rate / a.cosh().powi(2))).collect()
-        });
-        let square = |(y, rate): (f64, f64)| (y * y, 2.0 * y * rate);
-        let outputs = self.offsets.iter().zip(&self.output_weights);
-        outputs
-            .map(|(offset, weights)| affine(-offset, weights, &hidden))
-            .map(|y| if self.head == Head::Squares { square(y) } else { y })
-            .chain(self.factor.iter().map(|row| square(affine(0.0, row, &z))))
-            .fold((0.0, 0.0), |sum, term| (sum.0 + term.0, sum.1 + term.1))
+        self.function().approximate(state, direction)
+    }
+}
+
+/// A network laid out for the runtime's evaluator, which this runs in f64.
+#[derive(Clone, Debug)]
+pub struct Function(Packed);
+
+impl Function {
+    /// V and its derivative along `direction`, to about f64 precision but with no guarantee. Both are
+    /// NaN for a network that no certificate could hold, or a state that is too short.
+    pub fn approximate(&self, state: &[f64], direction: &[f64]) -> (f64, f64) {
+        let is_covered = |network: &Stored| network.inputs().len() <= state.len().min(direction.len());
+        let Some(network) = self.0.load().filter(is_covered) else { return (f64::NAN, f64::NAN) };
+        let inputs = network.inputs().zip(state.iter().zip(direction));
+        network
+            .evaluate(Slopes, &inputs.map(|(input, (&x, &rate))| input.scaled(Slopes, (x, rate))).collect::<Vec<_>>())
+    }
+
+    /// V alone.
+    pub fn value(&self, state: &[f64]) -> f64 {
+        self.approximate(state, state).0
+    }
+}
+
+/// Values with their derivatives along one direction.
+#[derive(Clone, Copy)]
+struct Slopes;
+
+impl Arithmetic for Slopes {
+    type Number = (f64, f64);
+
+    fn constant(self, value: f32) -> (f64, f64) {
+        (value.into(), 0.0)
+    }
+
+    fn add_product(self, sum: (f64, f64), weight: f32, input: (f64, f64)) -> (f64, f64) {
+        (sum.0 + f64::from(weight) * input.0, sum.1 + f64::from(weight) * input.1)
+    }
+
+    fn tanh(self, (sum, rate): (f64, f64)) -> (f64, f64) {
+        let value = sum.tanh();
+        (value, rate * (1.0 - value * value))
+    }
+
+    fn add_square(self, total: (f64, f64), (term, rate): (f64, f64)) -> (f64, f64) {
+        (total.0 + term * term, total.1 + 2.0 * term * rate)
     }
 }

@@ -1,12 +1,11 @@
 //! The regions that obligations range over: the ranges, their faces, and ellipsoids.
 
-use crate::certificate::{Certificate, Core};
+use crate::certificate::Core;
 use crate::enclosure::chart::{Chart, Form, widened};
 use crate::enclosure::interval::Ball;
 use crate::enclosure::tape::Tape;
-use crate::graph::{Id, Node, Unary};
+use crate::graph::Id;
 use crate::system::System;
-use nalgebra::{DMatrix, DVector};
 
 /// A system's exact range ends and period, enclosed.
 #[derive(Clone, Debug)]
@@ -57,15 +56,14 @@ impl Ranges {
 
     /// The ranges, or their face where one state is at an end (0 low, 1 high), for `parameters`.
     ///
-    /// With a `metric`, the cube is sheared so that its boxes are round in that metric. It then
-    /// overshoots the ranges, which become the chart's limits.
-    pub fn chart(&self, parameters: &[Ball], face: Option<(usize, usize)>, metric: Option<&DMatrix<f64>>) -> Chart {
+    /// With a `shear`, a matrix over the other states of which only the upper triangle is read, boxes lie
+    /// along its rows. The cube then overshoots the ranges, which become the chart's limits.
+    pub fn chart(&self, parameters: &[Ball], face: Option<(usize, usize)>, shear: Option<&[Vec<f64>]>) -> Chart {
         let free: Vec<_> = (0..self.states.len()).filter(|&i| face.is_none_or(|(fixed, _)| fixed != i)).collect();
         let dimension = free.len() + parameters.len();
         let spans: Vec<_> = free.iter().map(|&i| span(self.states[i])).collect();
-        let shear = metric.and_then(|metric| metric.select_rows(&free).select_columns(&free).cholesky());
-        let rows = shear.as_ref().map_or(DMatrix::identity(free.len(), free.len()), |shear| shear.l());
-        let rows: Vec<Vec<f64>> = rows.column_iter().map(|row| row.iter().copied().collect()).collect();
+        let entry = |i: usize, j: usize| shear.filter(|_| j >= i).map_or(f64::from(i == j), |shear| shear[i][j]);
+        let rows: Vec<Vec<f64>> = (0..free.len()).map(|i| (0..free.len()).map(|j| entry(i, j)).collect()).collect();
 
         // Each row times (x - middle) is within its reach, so the cube's image covers the ranges.
         let offsets: Vec<_> =
@@ -103,38 +101,6 @@ fn span([low, high]: [Ball; 2]) -> Ball {
 /// Parameters take the cube's last coordinates.
 fn parameter_forms(dimension: usize, spans: &[Ball]) -> Vec<Form> {
     spans.iter().enumerate().map(|(j, &span)| Form::spanning(dimension, dimension - spans.len() + j, span)).collect()
-}
-
-/// A metric in which boxes should be round, if not the ranges' own. No proof depends on it.
-///
-/// A quadratic V is bounded exactly on boxes along its own axes. A steep switch in the dynamics, such
-/// as smoothed dry friction, needs boxes that are thin across it and no thinner along it.
-pub fn metric(Certificate { system, network, .. }: &Certificate) -> Option<DMatrix<f64>> {
-    /// A switch is steep if its argument changes this much from the middle of the ranges to their ends.
-    const STEEP: f64 = 20.0;
-    let (n, ranges, mut graph) = (system.states.len(), system.state_ranges(), system.graph.clone());
-    if network.layers.is_empty() {
-        let factor = DMatrix::from_fn(n, n, |i, j| f64::from(network.factor[i][j]) * f64::from(network.scale[j]));
-        return Some(factor.tr_mul(&factor));
-    }
-    let switches = graph.needed(&system.motions()).into_iter().filter_map(|id| match graph.node(id) {
-        Node::Unary(Unary::Tanh | Unary::Atan, argument) => Some(argument),
-        _ => None,
-    });
-    let (switches, one, parameters): (Vec<_>, _, _) = (switches.collect(), graph.integer(1), system.parameter_ranges());
-    let mut slopes = DMatrix::zeros(switches.len(), n);
-    for j in 0..n {
-        let column = graph.derivatives(&switches, |leaf| (leaf == Node::State(j as u8)).then_some(one));
-        slopes.column_mut(j).copy_from_slice(&graph.approximate_at(&column, |leaf| match leaf {
-            Node::State(i) => network.centre[usize::from(i)].into(),
-            Node::Ranged(i) => parameters[usize::from(i)][0],
-            _ => 0.0,
-        }));
-    }
-    let halves = DVector::from_fn(n, |i, _| 0.5 * (ranges[i][1] - ranges[i][0]));
-    let steep = slopes.row_iter().filter(|row| (row.abs() * &halves)[0] > STEEP);
-    let across = steep.map(|row| row.tr_mul(&row)).reduce(|sum, term| sum + term)?;
-    Some(across + DMatrix::from_diagonal(&halves.map(|half| 1.0 / (half * half))))
 }
 
 /// The set `|factor * (x - centre - sum of t[j] * shifts[j])| <= radius`, where `t[j]` runs from -1 to

@@ -1,6 +1,8 @@
 //! What a proof may spend, and how it ends.
 
+use crate::system::System;
 use fearless_simd::Level;
+use serde::Serialize;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -16,13 +18,13 @@ pub struct Budget<'a> {
     pub stop: Option<&'a AtomicBool>,
     /// Called now and then during a long search.
     pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
-    /// The instruction set; by default the best that the processor has.
-    pub simd: Level,
+    /// Uses only the vector instructions that every processor of this family has, not the best that this one has.
+    pub baseline_simd: bool,
 }
 
 impl Default for Budget<'_> {
     fn default() -> Self {
-        Self { boxes: 10_000_000_000, deadline: None, stop: None, progress: None, simd: Level::new() }
+        Self { boxes: 10_000_000_000, deadline: None, stop: None, progress: None, baseline_simd: false }
     }
 }
 
@@ -32,10 +34,14 @@ impl Budget<'_> {
         self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed))
             || self.deadline.is_some_and(|end| Instant::now() >= end)
     }
+
+    pub(crate) fn simd(&self) -> Level {
+        if self.baseline_simd { Level::baseline() } else { Level::new() }
+    }
 }
 
 /// How far a long search has come.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Progress {
     /// What is being proved.
     pub obligation: Obligation,
@@ -46,7 +52,8 @@ pub struct Progress {
 }
 
 /// One of the statements that together imply a certificate's claim: see `docs/claims.md`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Obligation {
     /// The certificate is well formed, and its ranges and period are proper constants.
     Form,
@@ -75,7 +82,7 @@ impl fmt::Display for Obligation {
 }
 
 /// A state, with values for the ranged parameters.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Point {
     /// In the file's units.
     pub state: Vec<f64>,
@@ -83,8 +90,17 @@ pub struct Point {
     pub parameters: Vec<f64>,
 }
 
+impl Point {
+    /// `name = value` for each state and ranged parameter, with all the digits that f32 has.
+    pub fn describe(&self, system: &System) -> String {
+        let states = system.states.iter().map(|state| &state.name).zip(&self.state);
+        let values = states.chain(system.ranged.iter().map(|ranged| &ranged.name).zip(&self.parameters));
+        values.map(|(name, &value)| format!("{name} = {:?}", value as f32)).collect::<Vec<_>>().join(", ")
+    }
+}
+
 /// An obligation that was not proved.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Failure {
     /// Which one.
     pub obligation: Obligation,
@@ -101,7 +117,8 @@ impl fmt::Display for Failure {
 }
 
 /// How a proof ended.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "result", rename_all = "lowercase")]
 pub enum Outcome {
     /// Every obligation holds.
     Proved,
@@ -111,19 +128,39 @@ pub enum Outcome {
     Undecided(Failure),
 }
 
-/// The result of a proof.
+/// Every [`Outcome`] but success, so that no error can pass for a proof.
 #[derive(Clone, Debug)]
+pub(crate) enum Unproved {
+    Refuted(Failure),
+    Undecided(Failure),
+}
+
+/// An obligation holds, or this is how the proof ends.
+pub(crate) type Proof = Result<(), Unproved>;
+
+impl Outcome {
+    pub(crate) fn of(proof: Proof) -> Self {
+        match proof {
+            Ok(()) => Self::Proved,
+            Err(Unproved::Refuted(failure)) => Self::Refuted(failure),
+            Err(Unproved::Undecided(failure)) => Self::Undecided(failure),
+        }
+    }
+}
+
+/// The result of a proof.
+#[derive(Clone, Debug, Serialize)]
 pub struct Report {
     /// How it ended.
     pub outcome: Outcome,
-    /// How many boxes it examined.
+    /// How many boxes it examined at the final levels.
     pub boxes: u64,
     /// What made [`tighten`](crate::tighten) move a level, in order.
     pub setbacks: Vec<Failure>,
 }
 
 /// What a sample of a proof's boxes shows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Estimate {
     /// Roughly how many boxes the proof takes; none if it fails.
     pub boxes: Option<f64>,

@@ -41,7 +41,7 @@ fn worst_cost(certificate: &Certificate, call: &dyn Fn(&Certificate, &[f32])) ->
     let (mut worst, mut random) = (Cost::default(), Random::default());
     for sample in 0..STATES {
         let mut state = [0.0; MAX_STATES];
-        let centres = certificate.contents().network.inputs.iter().skip(2).step_by(4);
+        let centres = certificate.network().inputs().map(|input| input.centre);
         for ((x, centre), [low, high]) in state.iter_mut().zip(centres).zip(certificate.state_ranges()) {
             let anywhere = 0.5 * (low + high + random.signed() * (high - low));
             *x = centre + (anywhere - centre) * f32::from(sample) / f32::from(STATES);

@@ -1,15 +1,16 @@
-//! Proved bounds on each state in a trap's inner set.
+//! Proved bounds on each state once a trap's inner set is reached.
 
 use crate::simulate::Plant;
 use roacert_verifier::certificate::{Certificate, Claim};
+use roacert_verifier::region::Ranges;
 use roacert_verifier::{Budget, Outcome, verify_bound};
 
-/// For a trap, a range of each state that holds all of `V <= c_min`: where every trajectory ends up.
+/// For a trap, a range that each state keeps at all times, between ticks too, once `V <= c_min` is reached.
 pub fn final_bounds(certificate: &Certificate, plant: &Plant, budget: Budget) -> Option<Vec<[f64; 2]>> {
     let Claim::Trap { witness, .. } = &certificate.claim else { return None };
-    let budget = Budget { boxes: 2_000_000, ..budget };
+    let (exact, budget) = (Ranges::new(&certificate.system)?.states, Budget { boxes: 2_000_000, ..budget });
     let bound = |state: usize, sign: f64, end: f64| {
-        // Each counterexample is in the inner set, so the bound has to move past it.
+        // Each counterexample is in the inner set, or leads past the bound by the next tick.
         let start = f64::from(witness[state]);
         let mut bound = start + 1e-3 * (end - start);
         while sign * (end - bound) > 0.0 && !budget.is_out_of_time() {
@@ -27,5 +28,12 @@ pub fn final_bounds(certificate: &Certificate, plant: &Plant, budget: Budget) ->
         }
         end
     };
-    Some(plant.ranges.iter().enumerate().map(|(i, &[low, high])| [bound(i, -1.0, low), bound(i, 1.0, high)]).collect())
+    // The ranges themselves are always kept.
+    Some(
+        exact
+            .iter()
+            .enumerate()
+            .map(|(i, [low, high])| [bound(i, -1.0, low.low()), bound(i, 1.0, high.high())])
+            .collect(),
+    )
 }

@@ -211,16 +211,16 @@ impl Prover<'_> {
         for (x, [low, high]) in states[..64 * n].iter_mut().zip(self.plant.ranges.iter().cycle()) {
             *x = if *x - low < high - *x { *low } else { *high };
         }
-        let ceiling =
-            if n <= 3 { 1.1 } else { 1.5 } * states.chunks(n).map(|state| value(network, state)).fold(0.0, f32::max);
+        let function = network.function();
+        let value = |state: &[f64]| function.value(state) as f32;
+        let ceiling = if n <= 3 { 1.1 } else { 1.5 } * states.chunks(n).map(value).fold(0.0, f32::max);
         let error_bound = error_bound(network, &self.inner_ranges, ceiling)?;
         let c_max = start.min(ceiling);
 
         let (claim, floor) = match &self.aim {
             Aim::Basin(cores) => {
-                let rim = |share| {
-                    1.1 * cores.rim(share).iter().map(|state| value(network, state.as_slice())).fold(0.0, f32::max)
-                };
+                let rim =
+                    |share| 1.1 * cores.rim(share).iter().map(|state| value(state.as_slice())).fold(0.0, f32::max);
                 let (smallest, room) = if cores.moving { (0.5, 1.0) } else { (1e-4, 0.7f64) };
                 let shares = (0..).map(|k| room * room.min(0.9f64).powi(k)).take_while(|&share| share >= smallest);
                 let (share, rim) =
@@ -228,13 +228,12 @@ impl Prover<'_> {
                 (cores.claim(share), rim.max(least))
             }
             Aim::Trap => {
-                let lowest =
-                    self.survey.attractor.iter().min_by(|a, b| value(network, a).total_cmp(&value(network, b)))?;
+                let lowest = self.survey.attractor.iter().min_by(|a, b| value(a).total_cmp(&value(b)))?;
                 let highest = self
                     .survey
                     .attractor
                     .iter()
-                    .map(|state| value(network, state))
+                    .map(|state| value(state))
                     .filter(|&v| v < TRAP_FLOOR)
                     .fold(0.0, f32::max);
                 // The runtime must be able to tell that the attractor is reached, despite its error.
@@ -311,10 +310,11 @@ impl Prover<'_> {
     /// Roughly how far `V <= c_min` reaches from the attractor, in half-ranges.
     fn inner_reach(&self, network: &Network, c_min: f32) -> f64 {
         let (mut random, halves) = (Pcg64Mcg::seed_from_u64(0), DVector::from(self.plant.half_ranges()));
+        let function = network.function();
         let reach = |(index, centre): (usize, &Vec<f64>)| {
             let around = Ellipsoid { centre: centre.clone().into(), axes: DMatrix::from_diagonal(&halves) };
             let state = around.state_at(0.5 * 0.999f64.powi(index as i32), &mut random);
-            (value(network, state.as_slice()) <= c_min)
+            (function.value(state.as_slice()) <= c_min.into())
                 .then(|| self.plant.distance_to(state.as_slice(), &self.survey.attractor))
         };
         self.survey.attractor.iter().cycle().take(5000).enumerate().filter_map(reach).fold(0.0, f64::max)
@@ -323,7 +323,7 @@ impl Prover<'_> {
 
 /// V at a state.
 pub fn value(network: &Network, state: &[f64]) -> f32 {
-    network.approximate(state, state).0 as f32
+    network.function().value(state) as f32
 }
 
 /// Where the quadratic term alone is at most `c_max`. With a sum-of-squares head, S lies in it.

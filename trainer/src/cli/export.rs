@@ -1,7 +1,9 @@
 //! `roacert export`
 
-use super::{Failure, Outcome, Status, print};
-use roacert::{CertificateFile, export, smt, write_atomically};
+use super::output::{Kind, Output};
+use super::{Failure, Outcome, Status};
+use roacert::export::{self, Firmware};
+use roacert::{CertificateFile, smt};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -12,9 +14,12 @@ pub struct Arguments {
     /// What to write
     #[arg(long, value_enum, ignore_case = true)]
     format: Format,
-    /// The file to write [default: stdout]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    /// The file to write; - is stdout
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// For firmware: leave out the dynamics, which serve only dV/dt, predict, signals and parameters
+    #[arg(long)]
+    no_dynamics: bool,
     /// For hex: the flash address of the first byte, such as 0x080E0000
     #[arg(long, value_parser = address)]
     address: Option<u32>,
@@ -25,6 +30,8 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
+    /// The bytes for firmware, as for include_bytes!
+    Bin,
     /// A C or C++ header with the bytes, the state indices and the parameters
     C,
     /// A Rust module with the same
@@ -37,18 +44,24 @@ enum Format {
     Smt2,
 }
 
-pub fn run(Arguments { certificate, format, output, address, prefix }: Arguments) -> Outcome {
+pub fn run(Arguments { certificate, format, output, no_dynamics, address, prefix }: Arguments) -> Outcome {
     if address.is_some() && format != Format::Hex {
         return Err(Failure::bad_input("--address applies only to --format hex"));
     }
     if prefix.is_some() && format != Format::C {
         return Err(Failure::bad_input("--prefix applies only to --format c"));
     }
+    if no_dynamics && matches!(format, Format::Json | Format::Smt2) {
+        return Err(Failure::bad_input("--no-dynamics applies only to the formats for firmware: bin, c, rust and hex"));
+    }
     let file = CertificateFile::read(&certificate)?;
+    let output = Output::new(output, Kind::Export, [certificate])?;
+    let firmware = if no_dynamics { Firmware::without_dynamics(&file) } else { Firmware::new(&file) };
     let text = match (format, address) {
-        (Format::C, _) => export::c(&file, prefix.as_deref())?,
-        (Format::Rust, _) => export::rust(&file)?,
-        (Format::Hex, Some(address)) => export::hex(&file, address)?,
+        (Format::Bin, _) => return output.write(firmware.bytes()).map(|()| Status::Yes),
+        (Format::C, _) => export::c(firmware, prefix.as_deref())?,
+        (Format::Rust, _) => export::rust(firmware)?,
+        (Format::Hex, Some(address)) => export::hex(firmware, address)?,
         // Any default would flash the certificate over someone's program.
         (Format::Hex, None) => {
             return Err(Failure::bad_input(
@@ -58,13 +71,7 @@ pub fn run(Arguments { certificate, format, output, address, prefix }: Arguments
         (Format::Json, _) => export::json(&file),
         (Format::Smt2, _) => smt::export(&file.certificate)?,
     };
-    match output {
-        None => print(text)?,
-        Some(output) if output.canonicalize().is_ok_and(|output| certificate.canonicalize().ok() == Some(output)) => {
-            return Err(Failure::bad_input("the export would overwrite the certificate: choose another file with -o"));
-        }
-        Some(output) => write_atomically(&output, text.as_bytes())?,
-    }
+    output.write(text)?;
     Ok(Status::Yes)
 }
 

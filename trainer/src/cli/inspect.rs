@@ -1,9 +1,8 @@
 //! `roacert inspect`
 
 use super::{Outcome, Status, print};
-use roacert::CertificateFile;
 use roacert::system_file::expression_text_by_signals;
-use roacert_verifier::certificate::{Certificate, Claim};
+use roacert_verifier::certificate::{Certificate, Claim, Image};
 use roacert_verifier::network::{Head, Network};
 use roacert_verifier::system::{Motion, System};
 use serde::Serialize;
@@ -13,7 +12,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The certificate
+    /// The certificate, or an export of it as bytes
     #[arg(value_name = "FILE.cert")]
     certificate: PathBuf,
     /// Print one JSON object
@@ -22,17 +21,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let summary = Summary::of(&CertificateFile::read(&arguments.certificate)?);
+    let summary = Summary::of(&Image::read(&arguments.certificate)?);
     print(if arguments.json { serde_json::to_string_pretty(&summary)? + "\n" } else { summary.to_string() })?;
     Ok(Status::Yes)
 }
 
-/// What a certificate says of itself. Its fields are the keys of the JSON.
+/// What a certificate says of itself. Its fields are the keys of the JSON. What an export has
+/// left out is null or empty.
 #[derive(Serialize)]
 struct Summary {
     name: String,
     claim: &'static str,
-    method: String,
+    method: Option<String>,
     c_max: f64,
     c_min: Option<f64>,
     epsilon: Option<f64>,
@@ -47,6 +47,8 @@ struct Summary {
     network: Shape,
     fingerprint: String,
     format_version: u16,
+    has_model: bool,
+    has_evidence: bool,
     bytes: usize,
 }
 
@@ -70,51 +72,71 @@ struct Shape {
 }
 
 impl Summary {
-    fn of(file: &CertificateFile) -> Self {
-        let Certificate { system, method, network, c_max, error_bound, claim, .. } = &file.certificate;
-        let text = |node| expression_text_by_signals(system, node);
-        let (c_min, epsilon) = match *claim {
-            Claim::Basin { epsilon, .. } => (None, Some(epsilon.into())),
-            Claim::Trap { c_min, .. } => (Some(c_min.into()), None),
+    fn of(image: &Image) -> Self {
+        let (runtime, whole) = (image.runtime(), Certificate::from_bytes(image.bytes()).ok());
+        let state = |((name, unit), range): ((&str, &str), [f32; 2])| StateSummary {
+            name: name.into(),
+            unit: unit.into(),
+            range: range.map(f64::from),
+            equilibrium: None,
+            derivative: None,
+            update: None,
         };
-        Self {
-            name: system.name.clone(),
-            claim: if c_min.is_some() { "trap" } else { "basin" },
-            method: method.clone(),
-            c_max: (*c_max).into(),
-            c_min,
-            epsilon,
-            error_bound: (*error_bound).into(),
-            period: system.period(),
-            delay: system.sampling.as_ref().map(|sampling| sampling.delay),
-            states: states(system, claim),
-            parameters: system.constants.iter().map(|c| (c.name.clone(), system.graph.approximate(c.node))).collect(),
-            ranged_parameters: system.ranged.iter().map(|r| r.name.clone()).zip(system.parameter_ranges()).collect(),
-            signals: system.signals.iter().map(|signal| (signal.name.clone(), text(signal.node))).collect(),
-            constraints: system.constraints.iter().map(|constraint| text(constraint.fresh) + " >= 0").collect(),
-            network: Shape::of(network),
-            fingerprint: format!("0x{:016x}", file.runtime().fingerprint()),
-            format_version: roacert_runtime::format::VERSION,
-            bytes: file.bytes.len(),
+        let mut summary = Self {
+            name: runtime.name().into(),
+            claim: if runtime.c_min().is_some() { "trap" } else { "basin" },
+            method: None,
+            c_max: runtime.c_max().into(),
+            c_min: runtime.c_min().map(f64::from),
+            epsilon: None,
+            error_bound: runtime.device().error_bound.into(),
+            period: runtime.period().map(f64::from),
+            delay: runtime.delay(),
+            states: runtime.state_names().zip(runtime.state_units()).zip(runtime.state_ranges()).map(state).collect(),
+            parameters: BTreeMap::new(),
+            ranged_parameters: BTreeMap::new(),
+            signals: BTreeMap::new(),
+            constraints: Vec::new(),
+            network: Shape::of(&Network::of(&runtime)),
+            fingerprint: format!("0x{:016x}", runtime.fingerprint()),
+            format_version: image.version(),
+            has_model: runtime.model().is_some(),
+            has_evidence: whole.is_some(),
+            bytes: image.bytes().len(),
+        };
+        if let Ok(Some(system)) = image.system() {
+            summary.add_model(&system);
+        }
+        if let Some(certificate) = whole {
+            summary.add_evidence(certificate);
+        }
+        summary
+    }
+
+    fn add_model(&mut self, system: &System) {
+        let text = |node| expression_text_by_signals(system, node);
+        for ((summary, state), range) in self.states.iter_mut().zip(&system.states).zip(system.state_ranges()) {
+            summary.range = range;
+            match state.motion {
+                Motion::Rate(node) => summary.derivative = Some(text(node)),
+                Motion::Update(node) => summary.update = Some(text(node)),
+            }
+        }
+        self.period = system.period();
+        self.parameters = system.constants.iter().map(|c| (c.name.clone(), system.graph.approximate(c.node))).collect();
+        self.ranged_parameters = system.ranged.iter().map(|r| r.name.clone()).zip(system.parameter_ranges()).collect();
+        self.signals = system.signals.iter().map(|signal| (signal.name.clone(), text(signal.node))).collect();
+        self.constraints = system.constraints.iter().map(|constraint| text(constraint.fresh) + " >= 0").collect();
+    }
+
+    fn add_evidence(&mut self, Certificate { method, claim, .. }: Certificate) {
+        self.method = Some(method);
+        let Claim::Basin { epsilon, cores, .. } = claim else { return };
+        self.epsilon = Some(epsilon.into());
+        for (i, state) in self.states.iter_mut().enumerate() {
+            state.equilibrium = Some(cores.iter().map(|core| core.centre[i]).sum::<f32>() / cores.len() as f32);
         }
     }
-}
-
-fn states(system: &System, claim: &Claim) -> Vec<StateSummary> {
-    let equilibrium = |i: usize| match claim {
-        Claim::Basin { cores, .. } => Some(cores.iter().map(|core| core.centre[i]).sum::<f32>() / cores.len() as f32),
-        Claim::Trap { .. } => None,
-    };
-    let states = system.states.iter().zip(system.state_ranges()).enumerate();
-    let summaries = states.map(|(i, (state, range))| {
-        let (derivative, update) = match state.motion {
-            Motion::Rate(node) => (Some(expression_text_by_signals(system, node)), None),
-            Motion::Update(node) => (None, Some(expression_text_by_signals(system, node))),
-        };
-        let (name, unit) = (state.name.clone(), state.unit.clone());
-        StateSummary { name, unit, range, equilibrium: equilibrium(i), derivative, update }
-    });
-    summaries.collect()
 }
 
 impl Shape {
@@ -165,9 +187,15 @@ impl fmt::Display for Summary {
             let rest = state.equilibrium.map(|value| format!(", equilibrium {}", number(value.into())));
             format!("{} in {}{unit}{}", state.name, range(state.range), rest.unwrap_or_default())
         };
-        let motion = |StateSummary { name, derivative, update, .. }: &StateSummary| match derivative {
-            Some(derivative) => format!("d{name}/dt = {derivative}"),
-            None => format!("next {name} = {}", update.as_deref().unwrap_or_default()),
+        let motion = |StateSummary { name, derivative, update, .. }: &StateSummary| {
+            let derivative = derivative.as_ref().map(|derivative| format!("d{name}/dt = {derivative}"));
+            derivative.or_else(|| update.as_ref().map(|update| format!("next {name} = {update}")))
+        };
+        let method = self.method.as_ref().map(|method| format!(" (method {method})")).unwrap_or_default();
+        let export = match (self.has_model, self.has_evidence) {
+            (_, true) => "",
+            (true, false) => ", an export for firmware without the evidence",
+            (false, false) => ", an export for firmware without the evidence and the dynamics",
         };
         let constants = self.parameters.iter().map(|(name, &value)| format!("{name} = {}", number(value)));
         let ranged = self.ranged_parameters.iter().map(|(name, &ends)| format!("{name} in {}", range(ends)));
@@ -181,10 +209,10 @@ impl fmt::Display for Summary {
         rows("states", self.states.iter().map(state).collect())?;
         rows("parameters", constants.chain(ranged).collect())?;
         rows("signals", self.signals.iter().map(|(name, text)| format!("{name} = {text}")).collect())?;
-        rows("dynamics", self.states.iter().map(motion).collect())?;
+        rows("dynamics", self.states.iter().filter_map(motion).collect())?;
         rows("constraints", self.constraints.clone())?;
-        rows("V", vec![format!("{} (method {})", self.network, self.method)])?;
+        rows("V", vec![format!("{}{method}", self.network)])?;
         rows("fingerprint", vec![self.fingerprint.clone()])?;
-        rows("size", vec![format!("{} bytes, format version {}", self.bytes, self.format_version)])
+        rows("size", vec![format!("{} bytes, format version {}{export}", self.bytes, self.format_version)])
     }
 }

@@ -11,7 +11,7 @@ const FORMULA: &str = "z = (x - centre) * scale; h = z, then h = tanh(weights @ 
 /// One JSON object. Every stored f32 is written as the f64 that equals it, so a reader gets it exactly.
 /// Matrices are lists of rows.
 pub fn json(file: &CertificateFile) -> String {
-    let Certificate { system, method, network, inner_ranges, c_max, error_bound, claim, .. } = &file.certificate;
+    let Certificate { system, method, network, inner_ranges, c_max, error_bound, claim, .. } = &file.as_read();
     let n = system.states.len();
     let state = |(state, range): (&roacert_verifier::system::State, &[f32; 2])| json!({ "name": state.name, "unit": state.unit, "range": range });
     let layer = |neurons: &Vec<Vec<f32>>| {

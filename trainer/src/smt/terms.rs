@@ -96,7 +96,8 @@ impl Terms {
                 Node::Ranged(i) => parameters[usize::from(i)],
                 Node::Unary(op, a) => self.graph.unary(op, copies[a as usize]),
                 Node::Binary(op, a, b) => self.graph.binary(op, copies[a as usize], copies[b as usize]),
-                constant => self.graph.push(constant),
+                Node::Held(_) => unreachable!("a system with held values is refused"),
+                constant @ (Node::Decimal { .. } | Node::Pi) => self.graph.push(constant),
             };
         }
         outputs.iter().map(|&id| copies[id as usize]).collect()

@@ -3,20 +3,18 @@
 use super::chart::{Chart, Form, Forms};
 use super::interval::{Ball, Interval};
 use super::model::Model;
-use super::tape::{Domain, Evaluator, Tape};
+use super::tape::{Evaluator, Tape};
 use super::value::Change;
-use super::{Lanes, Mask, SLACK, TINY};
+use super::{Boxes, Domain, Lanes, Mask, SLACK, TINY};
 use crate::graph::{Binary, Graph, Id, Node};
-use crate::judge::Judge;
+use crate::hints::substeps;
+pub use crate::hints::substeps::fastest_rate;
 use crate::system::{Motion, System};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 /// The degree of the flow's Taylor series in time.
 pub const DEGREE: usize = 5;
-/// A period is cut so that no substep is longer than this many of the plant's time constants.
-const LONGEST_SUBSTEP: f64 = 0.25;
-const MOST_SUBSTEPS: f64 = 64.0;
 
 /// The closed loop, lowered.
 pub struct Dynamics {
@@ -49,14 +47,14 @@ impl Dynamics {
             period,
             system.graph.clone(),
             system.states.iter().map(|s| s.motion).collect(),
-            holds(system),
+            system.holds().to_vec(),
         )
     }
 
     /// The loop with as many states again, which follow its linearisation. Their motion is the
     /// (generalised) Jacobian of the loop's motion, times their own values.
     pub fn with_tangent(system: &System, period: Option<Ball>) -> Self {
-        let (mut graph, mut holds, n) = (system.graph.clone(), holds(system), system.states.len());
+        let (mut graph, mut holds, n) = (system.graph.clone(), system.holds().to_vec(), system.states.len());
         let tangents: Vec<_> = (n..2 * n).map(|i| graph.push(Node::State(i as u8))).collect();
         let held_tangents: Vec<_> = (holds.len()..2 * holds.len()).map(|i| graph.push(Node::Held(i as u8))).collect();
         let derivatives = graph.derivatives(&[system.motions(), holds.clone()].concat(), |leaf| match leaf {
@@ -95,7 +93,7 @@ impl Dynamics {
             derivatives
                 .extend(graph.derivatives(&last, |leaf| if let Node::State(i) = leaf { rate(i.into()) } else { None }));
         }
-        let substeps = (period.middle * fastest_rate(system) / LONGEST_SUBSTEP).ceil().clamp(1.0, MOST_SUBSTEPS);
+        let substeps = substeps::count(system, period.middle).max(1) as f64;
         let substep =
             Ball { middle: period.middle / substeps, radius: (period.radius + period.middle * SLACK) / substeps };
         let up_to = |order: usize| Tape::new(&graph, &derivatives[..order * moving.len()], states, parameters);
@@ -109,37 +107,6 @@ impl Dynamics {
     pub fn change(&self) -> Change {
         if self.plant.is_some() { Change::Step } else { Change::Rate }
     }
-}
-
-fn holds(system: &System) -> Vec<Id> {
-    system.sampling.iter().flat_map(|sampling| sampling.holds.clone()).collect()
-}
-
-/// Roughly the largest spectral radius of the plant's absolute Jacobian, along a diagonal of the
-/// ranges. It only sizes the substeps: no proof depends on it.
-pub fn fastest_rate(system: &System) -> f64 {
-    let (mut graph, holds, n) = (system.graph.clone(), holds(system), system.states.len());
-    let one = graph.integer(1);
-    let moving: Vec<_> = (0..n).filter(|&i| matches!(system.states[i].motion, Motion::Rate(_))).collect();
-    let rates: Vec<_> = moving.iter().map(|&i| system.motions()[i]).collect();
-    let column = |&j: &usize| graph.derivatives(&rates, |leaf| (leaf == Node::State(j as u8)).then_some(one));
-    let columns: Vec<_> = moving.iter().map(column).collect();
-    let (states, parameters) = (system.state_ranges(), system.parameter_ranges());
-    let radius_at = |share: f64| {
-        let along = |[low, high]: [f64; 2]| low + share * (high - low);
-        let free = |leaf| match leaf {
-            Node::State(i) => along(states[usize::from(i)]),
-            Node::Ranged(i) => along(parameters[usize::from(i)]),
-            _ => f64::NAN,
-        };
-        let held = graph.approximate_at(&holds, free);
-        let input = |leaf| if let Node::Held(i) = leaf { held[usize::from(i)] } else { free(leaf) };
-        let matrix: Vec<_> = columns.iter().map(|column| graph.approximate_at(column, input)).collect();
-        let power = |v: Vec<f64>| matrix.iter().map(|row| row.iter().zip(&v).map(|(a, v)| a.abs() * v).sum()).collect();
-        let size_after = |steps| (0..steps).fold(vec![1.0; matrix.len()], |v, _| power(v)).iter().sum::<f64>();
-        (size_after(16) / size_after(8)).sqrt().sqrt().sqrt()
-    };
-    [0.3, 0.4, 0.5, 0.6, 0.7].map(radius_at).into_iter().filter(|radius| radius.is_finite()).fold(0.0, f64::max)
 }
 
 /// One substep of the flow. State `i` is `sum of paths[i][k] * s^k` at the share `s` of the substep.
@@ -206,16 +173,16 @@ impl<'a, S: Simd> Flow<'a, S> {
         self.chart.forms[tangents.len()..][..tangents.len()].clone_from_slice(tangents);
     }
 
-    /// Encloses the motion in [`Flow::motion`], and has the judge require that it is defined.
-    pub fn enclose(&mut self, judge: &mut Judge<S>) {
-        self.follow(judge, |_, _| {});
+    /// Encloses the motion in [`Flow::motion`], and requires that it is defined on the boxes.
+    pub fn enclose(&mut self, boxes: &mut impl Boxes<S>) {
+        self.follow(boxes, |_, _| {});
     }
 
     /// As [`Flow::enclose`], showing each substep between two ticks to `visit`.
-    pub fn follow(&mut self, judge: &mut Judge<S>, mut visit: impl FnMut(&mut Judge<S>, Substep<S>)) {
-        let inputs = self.chart.over(judge.sides());
-        let domain = self.now.enclose(inputs, Some(judge));
-        judge.require_defined(domain);
+    pub fn follow<B: Boxes<S>>(&mut self, boxes: &mut B, mut visit: impl FnMut(&mut B, Substep<S>)) {
+        let inputs = self.chart.over(boxes.sides());
+        let domain = self.now.enclose(inputs, Some(boxes));
+        boxes.require_defined(domain);
         for (i, motion) in self.motion.iter_mut().enumerate() {
             motion.set(self.now.model(i));
         }
@@ -230,8 +197,8 @@ impl<'a, S: Simd> Flow<'a, S> {
         }
         for _ in 0..between.plant.substeps {
             let domain = between.expand(self.simd);
-            judge.require_defined(domain);
-            visit(judge, Substep { paths: &between.paths, inputs: &between.inputs });
+            boxes.require_defined(domain);
+            visit(boxes, Substep { paths: &between.paths, inputs: &between.inputs });
             for &i in &between.plant.moving {
                 between.step.set_combination(self.simd, 0.0, &[1.0; DEGREE], &between.paths[i][1..]);
                 between.inputs[i].add(&between.step, 1.0);

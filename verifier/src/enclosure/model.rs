@@ -89,14 +89,6 @@ impl<S: Simd> Model<S> {
         Interval::outward(self.terms[0] - self.remainder, self.terms[0] + self.remainder)
     }
 
-    /// Adds `weight` times each coordinate's part in L to that coordinate's `blame`.
-    #[inline(always)]
-    pub fn accuse(&self, blame: &mut [Lanes<S>], weight: Lanes<S>) {
-        for (blame, slope) in blame.iter_mut().zip(self.slopes()) {
-            *blame = slope.abs().mul_add(weight, *blame);
-        }
-    }
-
     /// Sets the remainder to `error`, plus the rounding of sums whose terms total `size`.
     #[inline(always)]
     pub(super) fn finish(&mut self, error: Lanes<S>, size: Lanes<S>) {

@@ -5,6 +5,7 @@ use super::chart::{Chart, Form, Forms, Side, widened};
 use super::interval::Ball;
 use super::model::Model;
 use super::smooth::neuron;
+use crate::hints::blame::NetworkBlame;
 use crate::network::{Head, Network};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -39,8 +40,6 @@ pub struct Value<S: Simd> {
     simd: S,
     head: Head,
     first_sums: Vec<Form>,
-    /// A rough weight of each first-layer neuron in V, to guide splitting.
-    importance: Vec<f64>,
     layers: Vec<Layer<S>>,
     output: Dense,
     outputs: Vec<Model<S>>,
@@ -55,9 +54,7 @@ pub struct Value<S: Simd> {
     /// The result of [`Value::enclose_change`].
     pub change: Model<S>,
     /// For each coordinate, a rough measure of its part in the last result's remainder.
-    pub blame: Vec<Lanes<S>>,
-    /// On the same scale, the part of the change's remainder that came with the motion.
-    inherited: Lanes<S>,
+    pub(crate) blame: NetworkBlame<S>,
 }
 
 impl<S: Simd> Value<S> {
@@ -92,7 +89,6 @@ impl<S: Simd> Value<S> {
             simd,
             head: network.head,
             first_sums: first.map(|(&bias, row)| Form::dot(bias, row, &offsets)).collect(),
-            importance: network.importance(),
             layers,
             output: Dense { biases, weights: widened(&network.output_weights) },
             outputs: vec![zero.clone(); network.offsets.len()],
@@ -102,8 +98,7 @@ impl<S: Simd> Value<S> {
             scratch: std::array::from_fn(|_| zero.clone()),
             value: zero.clone(),
             change: zero,
-            blame: vec![Lanes::splat(simd, 0.0); d],
-            inherited: Lanes::splat(simd, 1.0),
+            blame: NetworkBlame::new(simd, network, d),
         }
     }
 
@@ -114,7 +109,7 @@ impl<S: Simd> Value<S> {
 
     #[simd]
     fn enclose_with(&mut self, simd: S, sides: &[Side<S>]) {
-        self.blame.fill(Lanes::splat(simd, 0.0));
+        self.blame.clear(simd);
         let mut inputs: &[Model<S>] = &[];
         for (depth, layer) in self.layers.iter_mut().enumerate() {
             if depth > 0 {
@@ -128,7 +123,7 @@ impl<S: Simd> Value<S> {
                 layer.values[j].set_function(sum, &tanh);
                 layer.slopes[j] = (slope, steepest);
                 if depth == 0 {
-                    sum.accuse(&mut self.blame, steepest * sum.linear * sum.linear * self.importance[j]);
+                    self.blame.of_neuron(j, sum, steepest);
                 }
             }
             inputs = &layer.values;
@@ -155,26 +150,12 @@ impl<S: Simd> Value<S> {
         self.enclose_change_with(self.simd, motion, kind);
     }
 
-    /// After [`Value::enclose_change`], adds the blame for the motion's own remainder.
-    #[simd]
-    pub fn share_blame(&mut self, simd: S, motion_blame: &[Lanes<S>]) {
-        let mut total = Lanes::splat(simd, 1e-4);
-        for part in motion_blame {
-            total += *part;
-        }
-        let weight = if self.layers.is_empty() { 1.0 / total } else { self.inherited * 5.0 / total };
-        for (blame, part) in self.blame.iter_mut().zip(motion_blame) {
-            *blame = part.mul_add(weight, *blame);
-        }
-    }
-
     #[simd]
     fn enclose_change_with(&mut self, simd: S, motion: &[Model<S>], kind: Change) {
         let (zero, one) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0));
-        self.blame.fill(zero);
+        self.blame.clear(simd);
         let [moved, slope, first, second] = &mut self.scratch;
         let mut inputs = motion;
-        self.inherited = zero;
         for (depth, layer) in self.layers.iter_mut().enumerate() {
             // Each place holds how the neuron's sum moves, until its own change replaces that.
             Model::set_combinations(simd, &mut layer.changes, |_| 0.0, &layer.dense.weights, inputs);
@@ -195,12 +176,7 @@ impl<S: Simd> Value<S> {
                     change.set_product(slope, first);
                 }
                 if depth == 0 {
-                    self.inherited += layer.slopes[j].1 * moved.remainder * self.importance[j];
-                    // The remainder goes as r^3 |d| + r^2 (d's own spread), for a sum of spread r.
-                    let weight = layer.slopes[j].1 * sum.linear * self.importance[j];
-                    let through_sum = sum.linear.mul_add(moved.terms[0].abs() * 0.5, moved.linear + moved.swing);
-                    sum.accuse(&mut self.blame, weight * through_sum);
-                    moved.accuse(&mut self.blame, weight * sum.linear * 0.5);
+                    self.blame.of_change(j, sum, moved, layer.slopes[j].1);
                 }
             }
             inputs = &layer.changes;

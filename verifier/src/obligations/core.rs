@@ -1,7 +1,8 @@
 //! The core lies in S, contracts, and keeps its trajectories.
 
-use super::{Problem, Proof, SquaredNorm, ranges, refuted};
-use crate::certificate::Claim;
+use super::{Problem, Prover, SquaredNorm, ranges, refuted};
+use crate::certificate::{Claim, Core};
+use crate::enclosure::Boxes;
 use crate::enclosure::chart::{Chart, Form, Forms};
 use crate::enclosure::flow::{Dynamics, Flow};
 use crate::enclosure::interval::Ball;
@@ -9,16 +10,16 @@ use crate::enclosure::model::Model;
 use crate::enclosure::value::{Change, Value};
 use crate::enclosure::{Lanes, SLACK, TINY};
 use crate::judge::Judge;
+use crate::kernel::Statement;
 use crate::region::Ellipsoid;
-use crate::report::Obligation;
-use crate::search::{Search, Statement};
+use crate::report::{Obligation, Proof};
 use crate::system::System;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-impl Problem {
+impl Problem<'_> {
     /// Each core holds a ball of radius epsilon, lies in S's interior, and [`contracts`].
-    pub(super) fn core<S: Simd>(&self, search: &mut Search<S>) -> Proof {
+    pub(super) fn core<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
         let Claim::Basin { epsilon, .. } = self.certificate.claim else { return Ok(()) };
         for (core, rate) in self.cores() {
             // The Frobenius norm bounds how far the factor stretches a vector.
@@ -26,17 +27,17 @@ impl Problem {
             if stretch * f64::from(epsilon) > 1.0 - SLACK {
                 return Err(refuted(Obligation::Core, "epsilon is too large for the core"));
             }
-            self.lies_in_s(search, &core)?;
-            contracts(search, &self.certificate.system, &core, rate, core.radius)?;
+            self.lies_in_s(prover, &core)?;
+            contracts(prover, &self.certificate.system, &core, rate, core.radius)?;
         }
         Ok(())
     }
 
-    fn lies_in_s<S: Simd>(&self, search: &mut Search<S>, core: &Ellipsoid) -> Proof {
-        let (simd, chart) = (search.simd, &core.chart());
+    fn lies_in_s<S: Simd>(&self, prover: &mut Prover<S>, core: &Ellipsoid) -> Proof {
+        let (simd, chart) = (prover.simd, &core.chart());
         let excesses: &Vec<_> =
             &chart.states.iter().enumerate().flat_map(|(i, x)| self.ranges.excesses(i, x)).collect();
-        search.prove(
+        prover.cover(
             Statement { obligation: Obligation::Core, denial: "the core reaches outside the set", chart },
             || {
                 let (mut ball, mut v) =
@@ -55,18 +56,41 @@ impl Problem {
     }
 }
 
+/// [`contracts`] for each core, which needs no V.
+pub(crate) fn cores_contract<S: Simd>(prover: &mut Prover<S>, system: &System, parts: &[u8], cores: &[Core]) -> Proof {
+    let (n, p) = (system.states.len(), system.ranged.len());
+    let is_matrix = |rows: &[Vec<f32>], count| rows.len() == count && rows.iter().all(|row| row.len() == n);
+    let fits = |core: &Core| {
+        core.rate > 0.0 && core.centre.len() == n && is_matrix(&core.shifts, p) && is_matrix(&core.factor, n)
+    };
+    let count = parts.iter().try_fold(1usize, |all, &k| all.checked_mul(k.into()));
+    if system.validate().is_err()
+        || parts.len() != p
+        || count != Some(cores.len())
+        || cores.is_empty()
+        || !cores.iter().all(fits)
+    {
+        return Err(refuted(Obligation::Form, "the system is malformed, or the cores don't fit it"));
+    }
+    let ranges = ranges(system)?;
+    cores.iter().enumerate().try_for_each(|(index, core)| {
+        let ellipsoid = Ellipsoid::of_core(core, ranges.part(parts, index));
+        contracts(prover, system, &ellipsoid, core.rate.into(), ellipsoid.radius)
+    })
+}
+
 /// In the ellipsoid's norm, the motion contracts it at `rate`, and at its centre is under `rate * reach`.
 ///
 /// Then at any distance `r >= reach` from the centre, within the ellipsoid, that distance falls: its
 /// rate is under `rate * (reach - r)`, or its next value under `(1 - rate) r + rate * reach`.
-pub(crate) fn contracts<S: Simd>(
-    search: &mut Search<S>,
+pub(super) fn contracts<S: Simd>(
+    prover: &mut Prover<S>,
     system: &System,
     ellipsoid: &Ellipsoid,
     rate: f64,
     reach: f64,
 ) -> Proof {
-    let (simd, period, n) = (search.simd, ranges(system)?.period, system.states.len());
+    let (simd, period, n) = (prover.simd, ranges(system)?.period, system.states.len());
     let in_norm = |vector: &[Model<S>], result: &mut [Model<S>]| {
         for (row, component) in ellipsoid.factor.iter().zip(result) {
             component.set_combination(simd, 0.0, row, vector);
@@ -75,7 +99,7 @@ pub(crate) fn contracts<S: Simd>(
 
     let (dynamics, chart) = (&Dynamics::new(system, period), &ellipsoid.centre_chart());
     let denial = "the core's centre is too far from an equilibrium";
-    search.prove(Statement { obligation: Obligation::Core, denial, chart }, || {
+    prover.cover(Statement { obligation: Obligation::Core, denial, chart }, || {
         let (mut flow, mut size) = (Flow::new(simd, dynamics, chart, &[]), SquaredNorm::new(simd, chart.dimension));
         let mut motion = vec![Model::new(simd, chart.dimension); n];
         move |judge: &mut Judge<S>| {
@@ -86,7 +110,7 @@ pub(crate) fn contracts<S: Simd>(
     })?;
 
     let (dynamics, chart) = (&Dynamics::with_tangent(system, period), &ellipsoid.chart());
-    search.prove(Statement { obligation: Obligation::Core, denial: "the core does not contract there", chart }, || {
+    prover.cover(Statement { obligation: Obligation::Core, denial: "the core does not contract there", chart }, || {
         let (d, mut ball) = (chart.dimension, UnitBall::new(simd, chart));
         let mut flow = Flow::new(simd, dynamics, chart, &ellipsoid.axis(0, d));
         let axes: Vec<_> = (0..n).map(|j| ellipsoid.axis(j, d)).collect();

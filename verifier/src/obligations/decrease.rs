@@ -1,46 +1,45 @@
 //! V falls along trajectories, and a trap has somewhere to fall to.
 
-use super::{Problem, Proof, Set, SquaredNorm, contracts, refuted};
+use super::core::contracts;
+use super::path::Hull;
+use super::{Problem, Prover, Set, SquaredNorm, refuted};
 use crate::certificate::Claim;
+use crate::enclosure::Boxes;
 use crate::enclosure::SLACK;
 use crate::enclosure::chart::{Chart, Form, Forms, widened};
 use crate::enclosure::flow::Flow;
 use crate::enclosure::interval::Ball;
 use crate::enclosure::value::{Change, Value};
 use crate::judge::Judge;
+use crate::kernel::Statement;
 use crate::region::{Ellipsoid, Ranges};
-use crate::report::{Budget, Obligation, Outcome};
-use crate::search::{Search, Statement};
+use crate::report::{Obligation, Proof};
 use fearless_simd::prelude::*;
 
-const DENIAL: &str = "V does not fall there";
-
-impl Problem {
+impl Problem<'_> {
     /// V falls, over time or from tick to tick, on S outside the core's interior; in a trap,
     /// wherever `c_min <= V <= c_max`.
-    pub(super) fn decrease<S: Simd>(&self, search: &mut Search<S>) -> Proof {
-        let simd = search.simd;
+    pub(super) fn decrease<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
+        let simd = prover.simd;
         for (chart, core) in self.decrease_charts() {
-            if !core.as_ref().is_some_and(|(core, rate)| self.set_contracts(search, core, *rate)) {
-                let statement = Statement { obligation: Obligation::Decrease, denial: DENIAL, chart: &chart };
-                search.prove(statement, || self.falls(simd, &chart, core.as_ref().map(|core| &core.0)))?;
+            if !core.as_ref().is_some_and(|(core, rate)| self.set_contracts(prover, core, *rate)) {
+                prover
+                    .cover(Self::decrease_on(&chart), || self.falls(simd, &chart, core.as_ref().map(|core| &core.0)))?;
             }
         }
         Ok(())
     }
 
-    /// Roughly how many boxes [`Problem::decrease`] takes.
-    pub fn estimate_decrease<S: Simd>(&self, search: &mut Search<S>) -> Result<f64, Outcome> {
-        let estimate = |(chart, core): (Chart, Option<(Ellipsoid, f64)>)| {
-            let statement = Statement { obligation: Obligation::Decrease, denial: DENIAL, chart: &chart };
-            search.estimate(statement, self.falls(search.simd, &chart, core.as_ref().map(|core| &core.0)))
-        };
-        self.decrease_charts().into_iter().map(estimate).sum()
+    pub fn decrease_on(chart: &Chart) -> Statement<'_> {
+        Statement { obligation: Obligation::Decrease, denial: "V does not fall there", chart }
     }
 
     /// V falls on `cube`, outside the ball of radius `epsilon` about V's centre.
-    pub fn falls_on_cube<S: Simd>(&self, search: &mut Search<S>, cube: &[Ball], epsilon: f64) -> Proof {
-        let (simd, n, parameters) = (search.simd, cube.len(), &self.ranges.parameters);
+    pub fn falls_on_cube<S: Simd>(&self, prover: &mut Prover<S>, cube: &[Ball], epsilon: f64) -> Proof {
+        let (simd, n, parameters) = (prover.simd, cube.len(), &self.ranges.parameters);
+        if n != self.ranges.states.len() {
+            return Err(refuted(Obligation::Form, "a cube needs a span for each state"));
+        }
         let states = cube.iter().map(|span| [span.low(), span.high()].map(Ball::exact)).collect();
         let chart = &Ranges { states, ..self.ranges.clone() }.chart(parameters, None, None);
         let ball = Ellipsoid {
@@ -50,12 +49,11 @@ impl Problem {
             radius: 1.0,
             parameters: Vec::new(),
         };
-        let statement = Statement { obligation: Obligation::Decrease, denial: DENIAL, chart };
-        search.prove(statement, || self.falls(simd, chart, Some(&ball)))
+        prover.cover(Self::decrease_on(chart), || self.falls(simd, chart, Some(&ball)))
     }
 
     /// The ranges, once for each core's part of the parameters.
-    fn decrease_charts(&self) -> Vec<(Chart, Option<(Ellipsoid, f64)>)> {
+    pub fn decrease_charts(&self) -> Vec<(Chart, Option<(Ellipsoid, f64)>)> {
         match self.certificate.claim {
             Claim::Trap { .. } => vec![(self.chart(&self.ranges.parameters, None), None)],
             Claim::Basin { .. } => {
@@ -64,7 +62,8 @@ impl Problem {
         }
     }
 
-    fn falls<'a, S: Simd>(
+    /// Puts the decrease to a judge.
+    pub fn falls<'a, S: Simd>(
         &'a self,
         simd: S,
         chart: &Chart,
@@ -84,7 +83,7 @@ impl Problem {
             if set.suppose(judge, judge.levels.c_min, judge.levels.c_max) {
                 flow.enclose(judge);
                 set.v.enclose_change(&flow.motion, self.dynamics.change());
-                set.v.share_blame(simd, flow.blame());
+                set.v.blame.inherit(simd, flow.blame());
                 judge.require(&set.v.change, 1.0, 0.0, &set.v.blame);
             }
         }
@@ -96,7 +95,7 @@ impl Problem {
     /// S lies in an ellipsoid of V's own norm. If the motion contracts that at rate k, and its size
     /// at the centre is under k times `inner`, then the norm falls wherever it is at least `inner`.
     /// The rest must lie inside the core.
-    fn set_contracts<S: Simd>(&self, search: &mut Search<S>, core: &Ellipsoid, rate: f64) -> bool {
+    fn set_contracts<S: Simd>(&self, prover: &mut Prover<S>, core: &Ellipsoid, rate: f64) -> bool {
         let network = &self.certificate.network;
         if !network.layers.is_empty() {
             return false;
@@ -106,7 +105,7 @@ impl Problem {
             centre: network.centre.iter().copied().map(f64::from).collect(),
             shifts: vec![vec![0.0; network.centre.len()]; core.shifts.len()],
             factor: widened(&network.factor).iter().map(scaled).collect(),
-            radius: f64::from(search.levels.c_max).sqrt().next_up(),
+            radius: f64::from(prover.levels.c_max).sqrt().next_up(),
             parameters: core.parameters.clone(),
         };
         // How far from the core's centre, in its norm, the cube about a ball of V's norm can reach.
@@ -115,25 +114,22 @@ impl Problem {
             coordinates.iter().map(|form| (form.constant.middle.abs() + form.reach()).powi(2)).sum::<f64>().sqrt()
         };
         let inner = 0.5 / reach(1.0);
-        let budget = Budget { boxes: search.budget.boxes.min(SHORT_PROOF), progress: None, ..search.budget };
-        let mut attempt = Search::new(search.simd, budget, None, search.levels);
+        prover.guide.set_short_cut(true);
         let proved =
-            reach(inner) < 1.0 - SLACK && contracts(&mut attempt, &self.certificate.system, &set, rate, inner).is_ok();
-        search.boxes += attempt.boxes;
+            reach(inner) < 1.0 - SLACK && contracts(prover, &self.certificate.system, &set, rate, inner).is_ok();
+        prover.guide.set_short_cut(false);
         proved
     }
 
     /// For a digital trap, `V <= c_min` maps into itself. In continuous time the decrease at
     /// `V = c_min` says so already.
-    ///
-    /// Raising `c_min` keeps earlier boxes valid: from between the old level and the new, V falls.
-    pub(super) fn settled<S: Simd>(&self, search: &mut Search<S>) -> Proof {
-        if search.levels.c_min.is_none() || self.dynamics.change() == Change::Rate {
+    pub(super) fn settled<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
+        if prover.levels.c_min.is_none() || self.dynamics.change() == Change::Rate {
             return Ok(());
         }
-        let (simd, chart) = (search.simd, &self.chart(&self.ranges.parameters, None));
+        let (simd, chart) = (prover.simd, &self.chart(&self.ranges.parameters, None));
         let denial = "the next tick leaves the inner set";
-        search.prove(Statement { obligation: Obligation::Settled, denial, chart }, || {
+        prover.cover(Statement { obligation: Obligation::Settled, denial, chart }, || {
             let mut set = Set::new(simd, &self.certificate.network, chart);
             let mut flow = Flow::new(simd, &self.dynamics, chart, &[]);
             move |judge: &mut Judge<S>| {
@@ -148,16 +144,16 @@ impl Problem {
         })
     }
 
-    /// A trap's band is not empty, and its stored point lies in S.
-    pub(super) fn witness<S: Simd>(&self, search: &mut Search<S>) -> Proof {
+    /// A trap's stored point lies in S. That `c_min < c_max`, the runtime has checked.
+    pub(super) fn witness<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
         let Claim::Trap { witness, .. } = &self.certificate.claim else { return Ok(()) };
         let in_ranges = witness.iter().zip(self.ranges.inner()).all(|(x, [low, high])| (low..=high).contains(x));
-        if !in_ranges || !search.levels.c_min.is_some_and(|c_min| c_min < search.levels.c_max) {
-            return Err(refuted(Obligation::Witness, "the stored point is out of range, or c_min is not below c_max"));
+        if !in_ranges {
+            return Err(refuted(Obligation::Witness, "the stored point is out of range"));
         }
         let states = witness.iter().map(|&x| Form::constant(0, Ball::exact(x.into()))).collect();
-        let (simd, chart) = (search.simd, &Chart { dimension: 0, states, parameters: Vec::new(), limits: Vec::new() });
-        search.prove(
+        let (simd, chart) = (prover.simd, &Chart { dimension: 0, states, parameters: Vec::new(), limits: Vec::new() });
+        prover.cover(
             Statement { obligation: Obligation::Witness, denial: "the stored point is outside the set", chart },
             || {
                 let mut v = Value::new(simd, &self.certificate.network, chart);
@@ -169,20 +165,29 @@ impl Problem {
         )
     }
 
-    /// Wherever V is at most the innermost level, `sign * (state - bound) < 0`.
-    pub fn confined<S: Simd>(&self, search: &mut Search<S>, state: usize, sign: f64, bound: f64) -> Proof {
-        let (simd, chart) = (search.simd, &self.chart(&[], None));
-        search.prove(Statement { obligation: Obligation::Settled, denial: "the set passes the bound", chart }, || {
+    /// At all times in the innermost set, `sign * (state - bound) < 0`. A digital loop is in that set only at
+    /// the ticks, so this follows it from each to the next.
+    pub fn confined<S: Simd>(&self, prover: &mut Prover<S>, state: usize, sign: f64, bound: f64) -> Proof {
+        if state >= self.ranges.states.len() || sign.abs() != 1.0 || !bound.is_finite() {
+            return Err(refuted(Obligation::Form, "there is no such state, sign or bound"));
+        }
+        let is_digital = self.dynamics.change() == Change::Step;
+        let (simd, chart) = (prover.simd, &self.chart(if is_digital { &self.ranges.parameters } else { &[] }, None));
+        prover.cover(Statement { obligation: Obligation::Settled, denial: "the state passes the bound", chart }, || {
             let mut set = Set::new(simd, &self.certificate.network, chart);
-            let mut state = Forms::new(simd, chart.dimension, vec![chart.states[state].clone()]);
+            let mut at_tick = Forms::new(simd, chart.dimension, vec![chart.states[state].clone()]);
+            let mut between = is_digital.then(|| (Flow::new(simd, &self.dynamics, chart, &[]), Hull::new(simd, chart)));
             move |judge: &mut Judge<S>| {
-                if set.suppose(judge, None, judge.levels.c_min.unwrap_or(judge.levels.c_max)) {
-                    judge.require(&state.over(judge.sides())[0], sign, bound, &set.v.blame);
+                if !set.suppose(judge, None, judge.levels.c_min.unwrap_or(judge.levels.c_max)) {
+                    return;
+                }
+                judge.require(&at_tick.over(judge.sides())[0], sign, bound, &set.v.blame);
+                if let Some((flow, hull)) = &mut between {
+                    flow.follow(judge, |judge, substep| {
+                        hull.require(judge, &substep.paths[state], sign, bound, &set.v.blame)
+                    });
                 }
             }
         })
     }
 }
-
-/// The boxes that the short proof may take before the general one is tried.
-const SHORT_PROOF: u64 = 2_000;

@@ -3,62 +3,121 @@
 mod core;
 mod decrease;
 mod device;
+mod path;
+mod rounding;
 mod safety;
 
-pub(crate) use self::core::contracts;
-pub use device::error_bound;
+pub(crate) use self::core::cores_contract;
+pub use rounding::error_bound;
 
 use crate::certificate::{Certificate, Claim};
+use crate::enclosure::Boxes;
 use crate::enclosure::chart::{Chart, Forms};
 use crate::enclosure::flow::Dynamics;
 use crate::enclosure::interval::Ball;
 use crate::enclosure::model::Model;
 use crate::enclosure::value::Value;
+use crate::hints::shear::Metric;
 use crate::judge::Judge;
+use crate::kernel::batch::Levels;
+use crate::kernel::{self, Guide, Statement, Task};
 use crate::network::Network;
-use crate::region::{Ellipsoid, Ranges, metric};
-use crate::report::{Failure, Obligation, Outcome};
-use crate::search::Search;
-use fearless_simd::prelude::*;
-use nalgebra::DMatrix;
+use crate::region::{Ellipsoid, Ranges};
+use crate::report::{Failure, Obligation, Proof, Unproved};
+use fearless_simd::{Level, dispatch, prelude::*};
 
-/// An obligation holds, or this is how the proof ends.
-pub(crate) type Proof = Result<(), Outcome>;
+/// Every obligation, in the order that finds a false certificate soonest.
+const ORDER: [Obligation; 9] = {
+    use Obligation::*;
+    [Form, Device, Defined, Faces, Constraints, Decrease, Settled, Core, Witness]
+};
 
-/// A certificate, with what its obligations share.
-pub(crate) struct Problem {
-    pub certificate: Certificate,
-    pub ranges: Ranges,
-    dynamics: Dynamics,
-    metric: Option<DMatrix<f64>>,
+// An obligation that was left out would never be proved. The match stops compiling when one is added.
+const _: () = {
+    let (mut seen, mut i) = (0u32, 0);
+    while i < ORDER.len() {
+        use Obligation::*;
+        match ORDER[i] {
+            Form | Device | Defined | Faces | Constraints | Decrease | Settled | Core | Witness => {
+                seen |= 1 << ORDER[i] as u32
+            }
+        }
+        i += 1;
+    }
+    assert!(seen == (1 << ORDER.len()) - 1);
+};
+
+/// Proves the certificate at the start of `bytes`. It begins with the obligation `first`, and goes round them all.
+pub(crate) fn prove(bytes: &[u8], first: Obligation, simd: Level, guide: &mut dyn Guide) -> Proof {
+    let (problem, mut order) = (Problem::new(bytes)?, ORDER);
+    order.rotate_left(ORDER.iter().position(|&obligation| obligation == first).unwrap_or(0));
+    dispatch!(simd, simd => {
+        let prover = &mut Prover { simd, levels: levels_of(&problem.certificate), guide };
+        order.into_iter().try_for_each(|obligation| problem.meet(obligation, prover))
+    })
 }
 
-impl Problem {
-    /// Takes the certificate through its bytes, so that what is proved is what the runtime loads.
-    pub fn new(certificate: &Certificate) -> Result<Self, Outcome> {
-        let stored = Certificate::from_bytes(&certificate.to_bytes());
-        let certificate = stored.map_err(|_| refuted(Obligation::Form, "the runtime refuses the certificate"))?;
+pub(crate) fn levels_of(certificate: &Certificate) -> Levels {
+    Levels { c_min: certificate.c_min(), c_max: certificate.c_max }
+}
+
+/// Hands statements to the kernel, all at the same levels.
+pub(crate) struct Prover<'a, S: Simd> {
+    pub simd: S,
+    pub levels: Levels,
+    pub guide: &'a mut dyn Guide,
+}
+
+impl<S: Simd> Prover<'_, S> {
+    /// Proves what the closures that `examine` makes put to a judge, on the statement's whole chart.
+    fn cover<E>(&mut self, statement: Statement, examine: impl Fn() -> E) -> Proof
+    where
+        E: FnMut(&mut Judge<S>) + Send,
+    {
+        let simd = self.simd;
+        let examiner = &|| Judge::examiner(simd, statement.chart.dimension, examine());
+        kernel::cover(&Task { statement, levels: self.levels, examiner }, self.guide)
+    }
+}
+
+/// A certificate, with what its obligations share.
+pub(crate) struct Problem<'a> {
+    /// The bytes as a device sees them.
+    runtime: roacert_runtime::Certificate<'a>,
+    certificate: Certificate,
+    ranges: Ranges,
+    dynamics: Dynamics,
+    metric: Metric,
+}
+
+impl<'a> Problem<'a> {
+    /// Starts from the bytes, so that what is proved is what the runtime loads.
+    pub fn new(bytes: &'a [u8]) -> Result<Self, Unproved> {
+        let loaded = roacert_runtime::Certificate::load(bytes).ok().zip(Certificate::from_bytes(bytes).ok());
+        let (runtime, certificate) = loaded.ok_or(refuted(Obligation::Form, "the certificate is malformed"))?;
         let ranges = ranges(&certificate.system)?;
-        let (dynamics, metric) = (Dynamics::new(&certificate.system, ranges.period), metric(&certificate));
-        Ok(Self { dynamics, metric, certificate, ranges })
+        let (dynamics, metric) = (Dynamics::new(&certificate.system, ranges.period), Metric::new(&certificate));
+        Ok(Self { runtime, certificate, ranges, dynamics, metric })
     }
 
-    /// Every obligation. Those that a retreat of the levels could undo come after those that retreat.
-    pub fn prove<S: Simd>(&self, search: &mut Search<S>) -> Proof {
-        self.device(search)?;
-        self.defined(search)?;
-        self.faces(search)?;
-        self.constraints(search)?;
-        self.decrease(search)?;
-        self.settled(search)?;
-        search.retreat = None;
-        self.core(search)?;
-        self.witness(search)
+    fn meet<S: Simd>(&self, obligation: Obligation, prover: &mut Prover<S>) -> Proof {
+        match obligation {
+            // No problem is made without it.
+            Obligation::Form => Ok(()),
+            Obligation::Device => self.device(prover),
+            Obligation::Defined => self.defined(prover),
+            Obligation::Faces => self.faces(prover),
+            Obligation::Constraints => self.constraints(prover),
+            Obligation::Decrease => self.decrease(prover),
+            Obligation::Settled => self.settled(prover),
+            Obligation::Core => self.core(prover),
+            Obligation::Witness => self.witness(prover),
+        }
     }
 
     /// The ranges or one of their faces, for `parameters`.
     fn chart(&self, parameters: &[Ball], face: Option<(usize, usize)>) -> Chart {
-        self.ranges.chart(parameters, face, self.metric.as_ref())
+        self.ranges.chart(parameters, face, self.metric.shear(face.map(|(fixed, _)| fixed)).as_deref())
     }
 
     /// Each core with its rate; none for a trap.
@@ -72,12 +131,12 @@ impl Problem {
 }
 
 /// A system's ranges, if they are proper.
-pub(crate) fn ranges(system: &crate::system::System) -> Result<Ranges, Outcome> {
+fn ranges(system: &crate::system::System) -> Result<Ranges, Unproved> {
     Ranges::new(system).ok_or(refuted(Obligation::Form, "a range is empty or undefined, or the period is not positive"))
 }
 
-fn refuted(obligation: Obligation, reason: &'static str) -> Outcome {
-    Outcome::Refuted(Failure { obligation, reason, point: None })
+fn refuted(obligation: Obligation, reason: &'static str) -> Unproved {
+    Unproved::Refuted(Failure { obligation, reason, point: None })
 }
 
 /// The hypothesis that most obligations share: the state is in the ranges, with V between two levels.

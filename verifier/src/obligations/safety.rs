@@ -1,27 +1,25 @@
 //! The motion is defined on S, and keeps the ranges and the constraints.
 
-use super::{Problem, Proof, Set};
+use super::path::{Hull, SLICES, set_slice};
+use super::{Problem, Prover, Set};
+use crate::enclosure::Boxes;
 use crate::enclosure::Lanes;
 use crate::enclosure::chart::Forms;
-use crate::enclosure::flow::{DEGREE, Flow, Substep};
-use crate::enclosure::model::Model;
+use crate::enclosure::flow::{Flow, Substep};
 use crate::enclosure::tape::{Evaluator, Tape};
 use crate::enclosure::value::Change;
 use crate::judge::Judge;
-use crate::report::Obligation;
-use crate::search::{Search, Statement};
-use crate::system::{Constraint, Motion};
+use crate::kernel::Statement;
+use crate::report::{Obligation, Proof};
+use crate::system::Constraint;
 use fearless_simd::prelude::*;
 
-/// Constraints are checked on this many slices of each substep.
-const SLICES: usize = 8;
-
-impl Problem {
+impl Problem<'_> {
     /// The motion is defined on S. Every operation is continuous where it is defined, so the motion is too.
-    pub(super) fn defined<S: Simd>(&self, search: &mut Search<S>) -> Proof {
-        let (simd, chart) = (search.simd, &self.chart(&self.ranges.parameters, None));
+    pub(super) fn defined<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
+        let (simd, chart) = (prover.simd, &self.chart(&self.ranges.parameters, None));
         let denial = "the dynamics are undefined there";
-        search.prove(Statement { obligation: Obligation::Defined, denial, chart }, || {
+        prover.cover(Statement { obligation: Obligation::Defined, denial, chart }, || {
             let mut set = Set::new(simd, &self.certificate.network, chart);
             let mut flow = Flow::new(simd, &self.dynamics, chart, &[]);
             move |judge: &mut Judge<S>| {
@@ -33,16 +31,16 @@ impl Problem {
     }
 
     /// Wherever S touches a face of the ranges, the velocity points strictly inward.
-    pub(super) fn faces<S: Simd>(&self, search: &mut Search<S>) -> Proof {
+    pub(super) fn faces<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
         if self.dynamics.change() == Change::Step {
-            return self.faces_between_ticks(search);
+            return self.faces_between_ticks(prover);
         }
         let (simd, denial) =
-            (search.simd, "the set reaches the end of a range there, and the flow does not point inward");
+            (prover.simd, "the set reaches the end of a range there, and the flow does not point inward");
         for state in 0..self.ranges.states.len() {
             for (end, outward) in [(0, -1.0), (1, 1.0)] {
                 let chart = &self.chart(&self.ranges.parameters, Some((state, end)));
-                search.prove(Statement { obligation: Obligation::Faces, denial, chart }, || {
+                prover.cover(Statement { obligation: Obligation::Faces, denial, chart }, || {
                     let mut set = Set::new(simd, &self.certificate.network, chart);
                     let mut flow = Flow::new(simd, &self.dynamics, chart, &[]);
                     move |judge: &mut Judge<S>| {
@@ -57,37 +55,21 @@ impl Problem {
         Ok(())
     }
 
-    /// From a tick in S to the next tick, every state keeps its range.
-    ///
-    /// A polynomial path lies in the convex hull of its Bernstein control points. The first is
-    /// where the path starts, which is in range already.
-    fn faces_between_ticks<S: Simd>(&self, search: &mut Search<S>) -> Proof {
-        let (simd, chart) = (search.simd, &self.chart(&self.ranges.parameters, None));
-        let denial = "a trajectory from there may leave a range by the next tick";
-        // Control point j weighs coefficient k by C(j, k) / C(DEGREE, k).
-        let weights = |j: usize| -> Vec<f64> {
-            (0..=j).map(|k| (0..k).map(|i| (j - i) as f64 / (DEGREE - i) as f64).product()).collect()
-        };
-        let control_points: &Vec<_> = &(1..=DEGREE).map(weights).collect();
-        search.prove(Statement { obligation: Obligation::Faces, denial, chart }, || {
+    /// From a tick in S to the next tick, every state keeps its range. It is in range at the tick itself.
+    fn faces_between_ticks<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
+        let (simd, chart) = (prover.simd, &self.chart(&self.ranges.parameters, None));
+        let denial = "a trajectory from there leaves a range by the next tick";
+        prover.cover(Statement { obligation: Obligation::Faces, denial, chart }, || {
             let mut set = Set::new(simd, &self.certificate.network, chart);
-            let mut flow = Flow::new(simd, &self.dynamics, chart, &[]);
-            let mut point = Model::new(simd, chart.dimension);
+            let (mut flow, mut hull) = (Flow::new(simd, &self.dynamics, chart, &[]), Hull::new(simd, chart));
             move |judge: &mut Judge<S>| {
                 if !set.suppose_in_s(judge) {
                     return;
                 }
                 flow.follow(judge, |judge, Substep { paths, .. }| {
-                    for ((path, [low, high]), state) in
-                        paths.iter().zip(&self.ranges.states).zip(&self.certificate.system.states)
-                    {
-                        // An updated state stays put, so its control points are all alike.
-                        let count = if matches!(state.motion, Motion::Rate(_)) { DEGREE } else { 1 };
-                        for weights in &control_points[..count] {
-                            point.set_combination(simd, 0.0, weights, path);
-                            judge.require(&point, -1.0, low.high(), &set.v.blame);
-                            judge.require(&point, 1.0, high.low(), &set.v.blame);
-                        }
+                    for (path, [low, high]) in paths.iter().zip(&self.ranges.states) {
+                        hull.require(judge, path, -1.0, low.high(), &set.v.blame);
+                        hull.require(judge, path, 1.0, high.low(), &set.v.blame);
                     }
                 });
             }
@@ -95,12 +77,12 @@ impl Problem {
     }
 
     /// The constraints hold on S, and for a digital controller also until the next tick.
-    pub(super) fn constraints<S: Simd>(&self, search: &mut Search<S>) -> Proof {
+    pub(super) fn constraints<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
         let system = &self.certificate.system;
         if system.constraints.is_empty() {
             return Ok(());
         }
-        let (simd, chart) = (search.simd, &self.chart(&self.ranges.parameters, None));
+        let (simd, chart) = (prover.simd, &self.chart(&self.ranges.parameters, None));
         let lower = |node: fn(&Constraint) -> _| {
             let nodes: Vec<_> = system.constraints.iter().map(node).collect();
             Tape::new(&system.graph, &nodes, system.states.len(), system.ranged.len())
@@ -114,7 +96,7 @@ impl Problem {
 
         let statement =
             Statement { obligation: Obligation::Constraints, denial: "a constraint is broken there", chart };
-        search.prove(statement, || {
+        prover.cover(statement, || {
             let mut set = Set::new(simd, &self.certificate.network, chart);
             let mut inputs = Forms::new(simd, chart.dimension, [&chart.states[..], &chart.parameters].concat());
             let mut evaluator = Evaluator::new(simd, fresh, chart.dimension);
@@ -130,7 +112,7 @@ impl Problem {
             return Ok(());
         }
 
-        search.prove(Statement { denial: "a constraint is broken between that tick and the next", ..statement }, || {
+        prover.cover(Statement { denial: "a constraint is broken between that tick and the next", ..statement }, || {
             let mut set = Set::new(simd, &self.certificate.network, chart);
             let mut flow = Flow::new(simd, &self.dynamics, chart, &[]);
             let mut evaluator = Evaluator::new(simd, holding, chart.dimension);
@@ -152,16 +134,5 @@ impl Problem {
                 });
             }
         })
-    }
-}
-
-/// Encloses a path over one slice of its substep: on [0, 1], `s^k` has slope at most k.
-fn set_slice<S: Simd>(simd: S, state: &mut Model<S>, path: &[Model<S>], slice: usize) {
-    let half_slice = 0.5 / SLICES as f64;
-    let middle = (2 * slice + 1) as f64 * half_slice;
-    let powers: [f64; DEGREE + 1] = std::array::from_fn(|k| std::iter::repeat_n(middle, k).product());
-    state.set_combination(simd, 0.0, &powers, path);
-    for (k, term) in path.iter().enumerate().skip(1) {
-        state.shift(Lanes::splat(simd, 0.0), term.size() * (k as f64 * half_slice));
     }
 }

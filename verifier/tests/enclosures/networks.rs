@@ -101,8 +101,8 @@ fn the_runtime_stays_within_the_error_bound() {
         for _ in 0..20 {
             let state = [(); 2].map(|()| random.between(-2.0, 2.0) as f32);
             let truth = value(&network, &state.map(real));
-            // The bound is at its least for ranges and a ceiling that hold this state alone.
-            let bound = error_bound(&network, &state.map(|x| [x, x]), truth.to_f32().next_up());
+            // The bound is at its least for ranges and a ceiling that only just hold this state.
+            let bound = error_bound(&network, &state.map(|x| [x, x.next_up()]), truth.to_f32().next_up());
             if let Some(bound) = bound {
                 let found = runtime.value(&state).unwrap_or(f32::NAN);
                 assert!((real(found) - &truth).abs() <= bound, "seed {seed}: {found:e} for {truth:.12}, by {bound:e}");
@@ -124,11 +124,12 @@ fn one_state(scale: f32, factor: f32) -> Network {
 fn the_error_bound_has_every_term_of_the_first_order_analysis() {
     let (u, ceiling) = (f64::from(f32::EPSILON) / 2.0, 49.0);
     // V = head(3 tanh(0.5 + 0.25 z) - 1) + (0.5 z)^2, with z = 2 (x - 1) and x in [-2, 2].
-    let z = 2.0 * 3.0 * u + 2.0 * u * 6.0;
-    let neuron = 0.25 * z + 2.0 * u * 2.0 + f64::from(TANH_ERROR);
-    let (output, quadratic) = (3.0 * neuron + 2.0 * u * 4.0, 0.5 * z + 2.0 * u * 3.0);
+    // Each operation adds u times the largest result that it can have.
+    let z = 2.0 * 3.0 * u + 6.0 * u;
+    let neuron = 0.25 * z + 1.5 * u + 1.0 * u + f64::from(TANH_ERROR);
+    let (output, quadratic) = (3.0 * neuron + 3.0 * u + 4.0 * u, 0.5 * z + 3.0 * u);
     let of_squares = 2.0 * 7.0 * output.hypot(quadratic) + 3.0 * u * ceiling;
-    let of_linear = output + 2.0 * (ceiling + 4.0).sqrt() * quadratic + 3.0 * u * (ceiling + 8.0);
+    let of_linear = output + 2.0 * (ceiling + 4.0).sqrt() * quadratic + 2.0 * u * (ceiling + 8.0);
     for (head, expected) in [(Head::Squares, of_squares), (Head::Linear, of_linear)] {
         let (layers, offsets, output_weights) = (vec![vec![vec![0.5, 0.25]]], vec![1.0], vec![vec![3.0]]);
         let network = Network { centre: vec![1.0], layers, head, offsets, output_weights, ..one_state(2.0, 0.5) };

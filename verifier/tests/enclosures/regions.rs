@@ -3,7 +3,6 @@
 use crate::cases::{postfix, seeds};
 use crate::flow::system;
 use crate::oracle::{affine, evaluate, real};
-use nalgebra::DMatrix;
 use roacert_verifier::enclosure::chart::Form;
 use roacert_verifier::enclosure::interval::Ball;
 use roacert_verifier::region::Ranges;
@@ -58,8 +57,9 @@ fn charts_cover_the_exact_ranges_and_the_runtime_s_ranges_lie_within_them() {
             assert!(exact(i)[0] <= low && exact(i)[1] >= high, "seed {seed}");
         }
 
-        let root = DMatrix::from_fn(3, 3, |_, _| random.number(0.0));
-        let chart = ranges.chart(&[], None, random.chance(0.7).then(|| &root * root.transpose()).as_ref());
+        // It is not triangular, as no shear needs to be trusted.
+        let shear: Vec<Vec<_>> = (0..3).map(|_| (0..3).map(|_| random.between(-2.0, 2.0)).collect()).collect();
+        let chart = ranges.chart(&[], None, random.chance(0.7).then_some(&shear));
         for corner in 0..8 {
             let state: Vec<_> = (0..3).map(|i| exact(i).remove(corner >> i & 1)).collect();
             // The chart is upper triangular.

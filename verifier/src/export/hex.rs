@@ -1,18 +1,18 @@
 //! Intel HEX, for a flash slot of the certificate's own.
 
-use super::ExportError;
-use crate::CertificateFile;
+use super::{ExportError, Firmware};
 use ihex::Record;
 
 const LINE_BYTES: u32 = 16;
 
-/// The certificate's bytes, starting at `address`.
-pub fn hex(file: &CertificateFile, address: u32) -> Result<String, ExportError> {
-    let length = file.bytes.len();
+/// The firmware's bytes, starting at `address`.
+pub fn hex(firmware: impl Into<Firmware>, address: u32) -> Result<String, ExportError> {
+    let firmware = firmware.into();
+    let length = firmware.bytes().len();
     if u64::from(address) + length as u64 > 1 << 32 {
         return Err(ExportError::Address { address, length });
     }
-    let (mut records, mut rest, mut at) = (Vec::new(), &file.bytes[..], address);
+    let (mut records, mut rest, mut at) = (Vec::new(), firmware.bytes(), address);
     while !rest.is_empty() {
         if at == address || at as u16 == 0 {
             records.push(Record::ExtendedLinearAddress((at >> 16) as u16));

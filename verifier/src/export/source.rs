@@ -1,16 +1,16 @@
 //! C and Rust source with the certificate's bytes, its state indices and its parameters.
 
-use super::ExportError;
 use super::constants::{Constant, Value, constants, in_capitals};
-use crate::CertificateFile;
+use super::{ExportError, Firmware};
 
 /// A header for C99 or C++. Its names start with `prefix`, by default the system's name.
-pub fn c(file: &CertificateFile, prefix: Option<&str>) -> Result<String, ExportError> {
+pub fn c(firmware: impl Into<Firmware>, prefix: Option<&str>) -> Result<String, ExportError> {
+    let firmware = &firmware.into();
     let is_identifier = |text: &str| {
         text.starts_with(|c: char| c.is_ascii_alphabetic())
             && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
     };
-    let name = in_capitals(&file.certificate.system.name);
+    let name = in_capitals(&firmware.system.name);
     let prefix = match prefix {
         Some(prefix) if is_identifier(prefix) => prefix.to_uppercase(),
         Some(prefix) => return Err(ExportError::Prefix(prefix.into())),
@@ -28,8 +28,8 @@ pub fn c(file: &CertificateFile, prefix: Option<&str>) -> Result<String, ExportE
         };
         format!("// {note}\n#define {prefix}_{name} {literal}\n")
     };
-    let definitions: String = constants(file)?.into_iter().map(definition).collect();
-    let (heading, bytes, array) = (heading(file), byte_lines(&file.bytes, "    "), prefix.to_lowercase());
+    let definitions: String = constants(firmware)?.into_iter().map(definition).collect();
+    let (heading, bytes, array) = (heading(firmware), byte_lines(firmware.bytes(), "    "), prefix.to_lowercase());
     Ok(format!(
         "{heading}
 #ifndef {prefix}_CERTIFICATE_H
@@ -47,12 +47,13 @@ static const uint8_t {array}_certificate[{}] = {{
 
 #endif
 ",
-        file.bytes.len()
+        firmware.bytes().len()
     ))
 }
 
 /// A Rust module, for `mod` or `include!`.
-pub fn rust(file: &CertificateFile) -> Result<String, ExportError> {
+pub fn rust(firmware: impl Into<Firmware>) -> Result<String, ExportError> {
+    let firmware = &firmware.into();
     let definition = |Constant { name, value, note }| {
         let typed = match value {
             Value::Unrepresentable => return format!("    // {note}\n"),
@@ -63,8 +64,8 @@ pub fn rust(file: &CertificateFile) -> Result<String, ExportError> {
         };
         format!("    /// {note}\n    pub const {name}: {typed};\n")
     };
-    let definitions: String = constants(file)?.into_iter().map(definition).collect();
-    let (heading, bytes) = (heading(file), byte_lines(&file.bytes, "        "));
+    let definitions: String = constants(firmware)?.into_iter().map(definition).collect();
+    let (heading, bytes) = (heading(firmware), byte_lines(firmware.bytes(), "        "));
     Ok(format!(
         "{heading}
 
@@ -80,13 +81,13 @@ mod exported {{
 {bytes}    ];
 }}
 ",
-        file.bytes.len()
+        firmware.bytes().len()
     ))
 }
 
 /// Quoting keeps a name on its line, and a backslash from the line's end.
-fn heading(file: &CertificateFile) -> String {
-    format!("// The certificate of {:?}, written by `roacert export`: do not edit.", file.certificate.system.name)
+fn heading(firmware: &Firmware) -> String {
+    format!("// The certificate of {:?}, written by `roacert export`: do not edit.", firmware.system.name)
 }
 
 fn byte_lines(bytes: &[u8], indent: &str) -> String {

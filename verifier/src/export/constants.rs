@@ -1,8 +1,7 @@
 //! The constants that exported source defines, in any language.
 
-use super::ExportError;
-use crate::CertificateFile;
-use std::collections::HashSet;
+use super::{ExportError, Firmware};
+use std::collections::{HashMap, HashSet};
 
 pub(super) enum Value {
     Flag(bool),
@@ -20,8 +19,8 @@ pub(super) struct Constant {
     pub note: String,
 }
 
-pub(super) fn constants(file: &CertificateFile) -> Result<Vec<Constant>, ExportError> {
-    let (system, runtime) = (&file.certificate.system, file.runtime());
+pub(super) fn constants(firmware: &Firmware) -> Result<Vec<Constant>, ExportError> {
+    let (system, runtime) = (&firmware.system, firmware.image.runtime());
     let mut all = Vec::new();
     let mut define = |name: &str, value, note: &str| {
         let tail = if matches!(value, Value::Unrepresentable) { " It is beyond the range of f32." } else { "" };
@@ -69,9 +68,10 @@ fn number(value: f64) -> Value {
 /// Capitals, except that names which would then clash, like `m` and `M`, keep their own spelling.
 fn identifiers(names: &[&str]) -> Result<Vec<String>, ExportError> {
     let capitals: Vec<_> = names.iter().map(|name| in_capitals(name)).collect();
-    let mut taken = HashSet::new();
+    let (mut taken, mut uses) = (HashSet::new(), HashMap::<_, usize>::new());
+    capitals.iter().for_each(|capital| *uses.entry(capital).or_default() += 1);
     let identifier = |(name, capital): (&&str, &String)| {
-        let clashes = capitals.iter().filter(|&other| other == capital).count() > 1;
+        let clashes = uses[capital] > 1;
         let chosen = if clashes { name.chars().map(in_ascii).collect() } else { capital.clone() };
         if taken.insert(chosen.clone()) { Ok(chosen) } else { Err(ExportError::NameClash(chosen)) }
     };

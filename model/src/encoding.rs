@@ -1,0 +1,82 @@
+//! A system as the bytes of a certificate's model section, which `docs/format.md` specifies.
+
+use crate::graph::{Graph, Id, Node};
+use crate::system::{Sampling, System};
+use crate::validate::InvalidSystem;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// Each list is the bytes of its items, so that a device can skip it or use it in place.
+#[derive(Serialize, Deserialize)]
+struct Lists {
+    nodes: Vec<u8>,
+    states: Vec<u8>,
+    ranged: Vec<u8>,
+    constants: Vec<u8>,
+    signals: Vec<u8>,
+    constraints: Vec<u8>,
+    sampling: Option<(Id, u8, Vec<u8>)>,
+}
+
+impl System {
+    /// Everything but the name. These bytes are what the fingerprint covers.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        encoded([Lists {
+            nodes: encoded(self.graph.nodes()),
+            states: encoded(&self.states),
+            ranged: encoded(&self.ranged),
+            constants: encoded(&self.constants),
+            signals: encoded(&self.signals),
+            constraints: encoded(&self.constraints),
+            sampling: self.sampling.as_ref().map(|s| (s.period, s.delay, encoded(&s.holds))),
+        }])
+    }
+
+    /// The valid system whose [`to_bytes`](Self::to_bytes) are exactly `bytes`.
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self, InvalidSystem> {
+        // Encoding again shows up trailing bytes, a padded number, and a repeated node, which would shift later ids.
+        let system = decoded(name, bytes).ok().filter(|system| system.to_bytes() == bytes);
+        let system = system.ok_or(InvalidSystem::Encoding)?;
+        system.validate().map(|()| system)
+    }
+
+    /// A hash of the closed loop, as a certificate stores it. It detects mistakes, not forgery.
+    pub fn fingerprint(&self) -> u64 {
+        roacert_runtime::format::fingerprint(&self.to_bytes())
+    }
+}
+
+fn decoded(name: &str, bytes: &[u8]) -> postcard::Result<System> {
+    let lists: Lists = postcard::from_bytes(bytes)?;
+    let mut graph = Graph::default();
+    items::<Node>(&lists.nodes)?.into_iter().for_each(|node| _ = graph.push(node));
+    Ok(System {
+        name: name.into(),
+        graph,
+        states: items(&lists.states)?,
+        ranged: items(&lists.ranged)?,
+        constants: items(&lists.constants)?,
+        signals: items(&lists.signals)?,
+        constraints: items(&lists.constraints)?,
+        sampling: match lists.sampling {
+            Some((period, delay, holds)) => Some(Sampling { period, delay, holds: items(&holds)? }),
+            None => None,
+        },
+    })
+}
+
+/// The items in postcard's encoding, back to back.
+pub fn encoded<T: Serialize>(items: impl IntoIterator<Item = T>) -> Vec<u8> {
+    let append = |bytes, item| postcard::to_extend(&item, bytes).expect("a Vec takes any of the format's types");
+    items.into_iter().fold(Vec::new(), append)
+}
+
+fn items<T: DeserializeOwned>(mut bytes: &[u8]) -> postcard::Result<Vec<T>> {
+    let mut items = Vec::new();
+    while !bytes.is_empty() {
+        let item;
+        (item, bytes) = postcard::take_from_bytes(bytes)?;
+        items.push(item);
+    }
+    Ok(items)
+}

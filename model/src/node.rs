@@ -1,0 +1,74 @@
+//! The nodes of an expression graph.
+//!
+//! The order of the variants is part of the certificate format, so a new one goes last.
+
+use serde::{Deserialize, Serialize};
+
+/// The position of a node in the expression graph.
+pub type Id = u32;
+
+/// A function of one argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Unary {
+    Neg,
+    Square,
+    Abs,
+    Sqrt,
+    Exp,
+    Ln,
+    Sin,
+    Cos,
+    Atan,
+    Tanh,
+    /// 1 above zero, 0 below, anything between at zero. Only derivatives hold it, never a certificate.
+    Step,
+}
+
+/// A function of two arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Min,
+    Max,
+}
+
+/// One node of the expression graph. Operands come earlier in the graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Node {
+    /// The state at this index.
+    State(u8),
+    /// The ranged parameter at this index.
+    Ranged(u8),
+    /// The value held since the last tick, by its index in [`Sampling::holds`](crate::system::Sampling::holds).
+    Held(u8),
+    /// Exactly `digits * 10^exponent`.
+    Decimal {
+        /// The significand.
+        digits: i64,
+        /// The power of ten.
+        exponent: i16,
+    },
+    /// The real number pi.
+    Pi,
+    /// A function of one node.
+    Unary(Unary, Id),
+    /// A function of two nodes.
+    Binary(Binary, Id, Id),
+}
+
+impl Node {
+    /// The nodes that it is a function of.
+    pub fn operands(self) -> impl Iterator<Item = Id> {
+        let operands = match self {
+            Self::State(_) | Self::Ranged(_) | Self::Held(_) | Self::Decimal { .. } | Self::Pi => [None, None],
+            Self::Unary(_, a) => [Some(a), None],
+            Self::Binary(_, a, b) => [Some(a), Some(b)],
+        };
+        operands.into_iter().flatten()
+    }
+}

@@ -1,0 +1,132 @@
+//! Drives the proofs: budgets, progress, estimates of cost, and the search for a level.
+//!
+//! None of this is trusted, except that [`verify_bytes`] and [`tighten`] report what [`prove`] returned.
+
+mod pilot;
+mod retreat;
+mod scout;
+
+pub use retreat::Retreat;
+
+use crate::certificate::{Certificate, Claim, Core};
+use crate::enclosure::interval::Ball;
+use crate::judge::Judge;
+use crate::kernel::Task;
+use crate::kernel::batch::Levels;
+use crate::kernel::cells::Cells;
+use crate::obligations::{Problem, Prover, cores_contract, levels_of, prove};
+use crate::report::{Budget, Estimate, Obligation, Outcome, Proof, Report, Unproved};
+use crate::system::System;
+use fearless_simd::dispatch;
+use pilot::Pilot;
+use rayon::prelude::*;
+use scout::{SAMPLE, Scout};
+
+/// For statements in which V's levels play no part.
+const NO_LEVELS: Levels = Levels { c_min: None, c_max: f32::MAX };
+
+/// Proves every obligation of the certificate at the start of `bytes`, of any format version, or says
+/// which one fails. Runs on rayon's threads.
+pub fn verify_bytes(bytes: &[u8], budget: &Budget) -> Report {
+    piloted(budget, |pilot| prove(bytes, Obligation::Device, budget.simd(), pilot))
+}
+
+/// [`verify_bytes`] of [`Certificate::to_bytes`].
+pub fn verify(certificate: &Certificate, budget: &Budget) -> Report {
+    verify_bytes(&certificate.to_bytes(), budget)
+}
+
+/// As [`verify`], but after a counterexample it moves the certificate's levels past that and starts again.
+/// The outcome is [`Outcome::Proved`] only if a whole proof held for the certificate as this leaves it.
+///
+/// All tries together may examine twice the budget's boxes.
+pub fn tighten(certificate: &mut Certificate, retreat: Retreat, budget: &Budget) -> Report {
+    let (mut setbacks, mut first, mut left) = (Vec::new(), Obligation::Device, budget.boxes.saturating_mul(2));
+    loop {
+        let (levels, budget) = (levels_of(certificate), Budget { boxes: budget.boxes.min(left), ..*budget });
+        let mut pilot = Pilot::new(&budget, Some(retreat), levels);
+        let proof = prove(&certificate.to_bytes(), first, budget.simd(), &mut pilot);
+        let Pilot { boxes, mut scout, .. } = pilot;
+        setbacks.append(&mut scout.setbacks);
+        left = left.saturating_sub(boxes + scout.examined);
+        let may_retry = scout.levels != levels && scout.end.is_none() && left > 0 && !budget.is_out_of_time();
+        if proof.is_err() {
+            set_levels(certificate, scout.levels);
+        }
+        match proof {
+            // What failed is the likeliest to fail again, so it goes first.
+            Err(Unproved::Undecided(failure)) if may_retry => first = failure.obligation,
+            proof => return Report { outcome: Outcome::of(proof), boxes, setbacks },
+        }
+    }
+}
+
+/// Estimates the cost of the decrease's proof from a small sample of its boxes. This proves nothing.
+/// As in [`tighten`], the levels move past each setback.
+pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &Budget) -> Estimate {
+    let (bytes, mut tight_spots) = (certificate.to_bytes(), Vec::new());
+    let mut scout = Scout::new(*budget, Some(retreat), levels_of(certificate));
+    let boxes = Problem::new(&bytes).ok().and_then(|problem| {
+        let estimate = |(chart, core): (_, Option<_>)| {
+            let statement = Problem::decrease_on(&chart);
+            let boxes = dispatch!(budget.simd(), simd => {
+                let examiner = &|| Judge::examiner(simd, chart.dimension, problem.falls(simd, &chart, core.as_ref()));
+                scout.estimate(&Task { statement, levels: scout.levels, examiner }, Cells::cube(chart.dimension), SAMPLE)
+            });
+            tight_spots.extend(scout.tight_spots.drain(..));
+            scout.end.is_none().then_some(boxes)
+        };
+        problem.decrease_charts().into_iter().map(|(chart, core)| (chart, core.map(|core| core.0))).map(estimate).sum()
+    });
+    set_levels(certificate, scout.levels);
+    Estimate { boxes, examined: scout.examined, setbacks: scout.setbacks, tight_spots }
+}
+
+/// Proves the part of the core obligation that needs no V: each core contracts and keeps its trajectories.
+pub fn verify_contraction(system: &System, parts: &[u8], cores: &[Core], budget: &Budget) -> Report {
+    piloted(
+        budget,
+        |guide| dispatch!(budget.simd(), simd => cores_contract(&mut Prover { simd, levels: NO_LEVELS, guide }, system, parts, cores)),
+    )
+}
+
+/// Proves that `sign * (x[state] - bound) < 0` at all times, between ticks too, once a trajectory is in a
+/// trap's inner set or in a basin's S. `sign` is 1 or -1. The certificate itself must hold as well.
+pub fn verify_bound(certificate: &Certificate, state: usize, sign: f64, bound: f64, budget: &Budget) -> Report {
+    let (bytes, levels) = (certificate.to_bytes(), levels_of(certificate));
+    piloted(budget, |guide| {
+        let problem = Problem::new(&bytes)?;
+        dispatch!(budget.simd(), simd => problem.confined(&mut Prover { simd, levels, guide }, state, sign, bound))
+    })
+}
+
+/// The first of `cubes`, each a span for every state, on which V is not proved to fall wherever the state
+/// is `epsilon` or more from V's centre. They are checked in parallel, each within `budget`. Levels play
+/// no part, and no claim rests on this.
+pub fn first_unproved_cube(
+    certificate: &Certificate,
+    cubes: &[Vec<Ball>],
+    epsilon: f64,
+    budget: &Budget,
+) -> Option<usize> {
+    let bytes = certificate.to_bytes();
+    let Ok(problem) = Problem::new(&bytes) else { return Some(0) };
+    cubes.par_iter().enumerate().by_exponential_blocks().find_map_first(|(index, cube)| {
+        let guide = &mut Pilot::new(budget, None, NO_LEVELS);
+        dispatch!(budget.simd(), simd => problem.falls_on_cube(&mut Prover { simd, levels: NO_LEVELS, guide }, cube, epsilon))
+            .err()
+            .map(|_| index)
+    })
+}
+
+fn piloted(budget: &Budget, proof: impl FnOnce(&mut Pilot) -> Proof) -> Report {
+    let mut pilot = Pilot::new(budget, None, NO_LEVELS);
+    Report { outcome: Outcome::of(proof(&mut pilot)), boxes: pilot.boxes, setbacks: Vec::new() }
+}
+
+fn set_levels(certificate: &mut Certificate, levels: Levels) {
+    certificate.c_max = levels.c_max;
+    if let (Claim::Trap { c_min, .. }, Some(raised)) = (&mut certificate.claim, levels.c_min) {
+        *c_min = raised;
+    }
+}

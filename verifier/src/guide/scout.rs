@@ -1,0 +1,121 @@
+//! Looks ahead of the kernel on copies of its boxes: for their cost, and for counterexamples.
+
+use super::Retreat;
+use crate::enclosure::LANES;
+use crate::enclosure::chart::Chart;
+use crate::kernel::Task;
+use crate::kernel::batch::Levels;
+use crate::kernel::cells::Cells;
+use crate::kernel::worker::{Stuck, Worker};
+use crate::report::{Budget, Failure, Point, Unproved};
+use std::collections::VecDeque;
+
+/// Boxes kept in each generation when the size of a proof is estimated.
+pub const SAMPLE: usize = 2048;
+/// The boxes that an estimate reports.
+const TIGHT_SPOTS: usize = 192;
+
+/// What scouting has found so far.
+pub struct Scout<'a> {
+    budget: Budget<'a>,
+    retreat: Option<Retreat>,
+    /// Levels that leave out every counterexample met, as far as the retreat allows.
+    pub levels: Levels,
+    /// What made them move, in order.
+    pub setbacks: Vec<Failure>,
+    /// A failure that the levels could not give way to.
+    pub end: Option<Unproved>,
+    pub examined: u64,
+    /// The centres of some boxes from each of the latest estimate's last generations.
+    pub tight_spots: VecDeque<Point>,
+}
+
+impl<'a> Scout<'a> {
+    pub fn new(budget: Budget<'a>, retreat: Option<Retreat>, levels: Levels) -> Self {
+        Self { budget, retreat, levels, setbacks: Vec::new(), end: None, examined: 0, tight_spots: VecDeque::new() }
+    }
+
+    /// Roughly how many boxes the proof of `open` takes. It goes breadth first, and thins each generation
+    /// to about `sample` boxes, which then stand for more.
+    pub fn estimate(&mut self, task: &Task, mut open: Cells, sample: usize) -> f64 {
+        let chart = task.statement.chart;
+        let (mut worker, mut total, mut weight) = (Worker::new(task, Cells::none(chart.dimension)), 0.0, 1.0);
+        self.tight_spots.clear();
+        while !open.is_empty() && self.may_go_on() {
+            total += weight * open.len() as f64;
+            if open.len() > sample {
+                // Steps of the golden ratio keep clear of the order in which halves are pushed.
+                let (count, mut position) = (open.len() as f64, total.ln());
+                [_, open] = open.partition(|_| {
+                    position = (position + 0.618_033_988_749_895).fract();
+                    position < sample as f64 / count
+                });
+                weight *= count / open.len() as f64;
+            }
+            for (sides, _) in open.iter().step_by(open.len().div_ceil(LANES).max(1)) {
+                let centre: Vec<_> = sides.iter().map(|[low, high]| low.midpoint(*high)).collect();
+                self.tight_spots.push_back(point(chart, &centre));
+            }
+            self.tight_spots.drain(..self.tight_spots.len().saturating_sub(TIGHT_SPOTS));
+
+            // Each batch goes on top of the next generation, and the worker replaces it by what is left of it.
+            for first in (0..open.len()).step_by(LANES) {
+                if self.budget.is_out_of_time() {
+                    break;
+                }
+                let batch = first..open.len().min(first + LANES);
+                batch.clone().for_each(|index| worker.open.push(open.get(index)));
+                worker.step(batch.len(), self.levels);
+                self.heed(task, &mut worker);
+            }
+            open = std::mem::replace(&mut worker.open, Cells::none(chart.dimension));
+        }
+        total
+    }
+
+    /// Goes on depth first, as the kernel would, until the levels have stood for `patience` boxes.
+    pub fn dig(&mut self, task: &Task, open: Cells, patience: u64) {
+        let (mut worker, mut until) = (Worker::new(task, open), self.examined + patience);
+        let most = self.examined.saturating_add(self.budget.boxes);
+        while !worker.open.is_empty() && self.examined < until.min(most) && self.may_go_on() {
+            let before = self.levels;
+            worker.step(LANES, before);
+            self.heed(task, &mut worker);
+            if self.levels != before {
+                until = self.examined + patience;
+            }
+        }
+    }
+
+    fn may_go_on(&self) -> bool {
+        self.end.is_none() && !self.budget.is_out_of_time()
+    }
+
+    fn heed(&mut self, task: &Task, worker: &mut Worker) {
+        self.examined += std::mem::take(&mut worker.examined);
+        worker.stuck.drain(..).for_each(|stuck| self.give_way(task, stuck));
+    }
+
+    /// Moves a level past a counterexample, or past a box too close to call, or else notes the end.
+    pub fn give_way(&mut self, task: &Task, Stuck { refuted, centre, value }: Stuck) {
+        let (obligation, reason) =
+            (task.statement.obligation, if refuted { task.statement.denial } else { "too close to call" });
+        let failure = Failure { obligation, reason, point: Some(point(task.statement.chart, &centre)) };
+        match self.retreat.and_then(|retreat| retreat.past(obligation, value, self.levels)) {
+            Some(levels) if levels == self.levels => {}
+            Some(levels) => {
+                self.setbacks.push(failure);
+                self.levels = levels;
+            }
+            None if matches!(self.end, Some(Unproved::Refuted(_))) => {}
+            None if refuted => self.end = Some(Unproved::Refuted(failure)),
+            None => _ = self.end.get_or_insert(Unproved::Undecided(failure)),
+        }
+    }
+}
+
+fn point(chart: &Chart, place: &[f64]) -> Point {
+    let [state, parameters] =
+        [&chart.states, &chart.parameters].map(|forms| forms.iter().map(|f| f.at(place)).collect());
+    Point { state, parameters }
+}
