@@ -1,21 +1,27 @@
 //! Tells whether two systems are the same closed loop.
 
 use super::exact::Rationals;
-use super::print::expression_text;
+use super::print::Printer;
 use crate::graph::{Binary, Id, Node};
-use crate::system::{Constraint, Motion, System};
+use crate::names::folded;
+use crate::system::{Constraint, Motion, Named, System};
 use num_rational::BigRational;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+/// Most differences that get a sentence of their own.
+const LISTED: usize = 40;
 
 /// How `certified` differs from `file`, one sentence for each difference; none for the same loop.
 ///
 /// Expressions are compared by structure, up to exact arithmetic on decimals and the order of the two
-/// operands of `+`, `*`, `min` and `max`. The names of the system, its constants and its signals
-/// don't count, nor does the order of its constraints.
+/// operands of `+`, `*`, `min` and `max`. Firmware reads constants and signals by name, so a name that both
+/// systems have must have the same value in both. A name that only one has doesn't count, nor does the system's
+/// own, nor the order of the constraints.
 pub fn differences(certified: &System, file: &System) -> Vec<String> {
     let mut classes = Classes::default();
-    let sides = [certified, file].map(|system| Side { system, classes: classes.of(system) });
-    let mut report = Report { sides: &sides, lines: Vec::new() };
+    let sides =
+        [certified, file].map(|system| Side { system, printer: Printer::new(system), classes: classes.of(system) });
+    let mut report = Report { sides: &sides, lines: Vec::new(), unlisted: 0 };
     report.text("the states are", |system| list(system.states.iter().map(|state| &state.name)));
     report.text("the ranged parameters are", |system| list(system.ranged.iter().map(|ranged| &ranged.name)));
     report.text("the controller is", |system| match &system.sampling {
@@ -42,6 +48,10 @@ pub fn differences(certified: &System, file: &System) -> Vec<String> {
     report.nodes("the period is", |system| system.sampling.iter().map(|sampling| sampling.period).collect());
     report.unmatched(&sides[0], &sides[1], "the certificate");
     report.unmatched(&sides[1], &sides[0], "the file");
+    report.exported();
+    if report.unlisted > 0 {
+        report.lines.push(format!("and {} more", report.unlisted));
+    }
     report.lines
 }
 
@@ -83,7 +93,7 @@ impl Classes {
                     let ordered = matches!(op, Binary::Sub | Binary::Div) || a <= b;
                     Key::Node(if ordered { Node::Binary(op, a, b) } else { Node::Binary(op, b, a) })
                 }
-                (_, leaf) => Key::Node(leaf),
+                (_, Node::State(_) | Node::Ranged(_) | Node::Decimal { .. } | Node::Pi) => Key::Node(node),
             };
             let next = self.0.len() as Id;
             classes.push(*self.0.entry(key).or_insert(next));
@@ -94,6 +104,7 @@ impl Classes {
 
 struct Side<'a> {
     system: &'a System,
+    printer: Printer<'a>,
     classes: Vec<Id>,
 }
 
@@ -106,47 +117,81 @@ impl Side<'_> {
 struct Report<'a> {
     sides: &'a [Side<'a>; 2],
     lines: Vec<String>,
+    unlisted: usize,
 }
 
-impl Report<'_> {
+impl<'a> Report<'a> {
     fn text(&mut self, subject: &str, describe: impl Fn(&System) -> String) {
         let [certified, file] = self.sides.each_ref().map(|side| describe(side.system));
         if certified != file {
-            self.lines.push(format!("{subject} {certified} in the certificate, and {file} in the file"));
+            self.add(|| format!("{subject} {certified} in the certificate, and {file} in the file"));
         }
     }
 
     fn nodes(&mut self, subject: &str, pick: impl Fn(&System) -> Vec<Id>) {
-        let [certified, file] = self.sides.each_ref().map(|side| side.classes(&pick(side.system)));
-        if certified == file {
-            return;
-        }
-        let before = self.lines.len();
-        self.text(subject, |system| {
-            let texts: Vec<_> = pick(system).iter().map(|&node| expression_text(system, node)).collect();
-            if let [only] = &texts[..] { format!("`{only}`") } else { list(texts.iter()) }
-        });
-        // The texts are abridged, and show a held signal by name, so they may hide the difference.
-        if self.lines.len() == before {
-            self.lines.push(format!("{subject} not the same in the certificate and in the file{}", self.held_hint()));
-        }
+        let [certified, file] = self.sides.each_ref().map(|side| pick(side.system));
+        self.compare(|| subject.into(), [&certified, &file]);
     }
 
-    fn held_hint(&self) -> String {
-        let [certified, file] = self.sides.each_ref().map(|Side { system, .. }| {
-            let holds = system.sampling.iter().flat_map(|sampling| &sampling.holds);
-            list(holds.map(|&hold| expression_text(system, hold)).collect::<Vec<_>>().iter())
+    /// Takes the certificate's nodes, then the file's.
+    fn compare(&mut self, subject: impl FnOnce() -> String, nodes: [&[Id]; 2]) {
+        let sides = self.sides;
+        if sides[0].classes(nodes[0]) == sides[1].classes(nodes[1]) {
+            return;
+        }
+        self.add(|| {
+            let [certified, file] = [0, 1].map(|i| {
+                let texts: Vec<_> = nodes[i].iter().map(|&node| sides[i].printer.text(node)).collect();
+                if let [only] = &texts[..] { format!("`{only}`") } else { list(texts.iter()) }
+            });
+            // The texts are abridged, and show a held signal by name, so they may hide the difference.
+            if certified == file {
+                format!("{} not the same in the certificate and in the file{}", subject(), held_hint(sides))
+            } else {
+                format!("{} {certified} in the certificate, and {file} in the file", subject())
+            }
         });
-        if certified == file { String::new() } else { format!(": one holds {certified}, the other {file}") }
+    }
+
+    fn add(&mut self, line: impl FnOnce() -> String) {
+        if self.lines.len() < LISTED {
+            self.lines.push(line());
+        } else {
+            self.unlisted += 1;
+        }
     }
 
     fn unmatched(&mut self, side: &Side, other: &Side, owner: &str) {
         let class = |side: &Side, constraint: &Constraint| side.classes(&[constraint.fresh, constraint.holding]);
-        for constraint in &side.system.constraints {
-            if !other.system.constraints.iter().any(|theirs| class(other, theirs) == class(side, constraint)) {
-                let text = expression_text(side.system, constraint.fresh);
-                self.lines.push(format!("only {owner} has the constraint `{text} >= 0`"));
+        let theirs: HashSet<_> = other.system.constraints.iter().map(|theirs| class(other, theirs)).collect();
+        for constraint in side.system.constraints.iter().filter(|ours| !theirs.contains(&class(side, ours))) {
+            self.add(|| format!("only {owner} has the constraint `{} >= 0`", side.printer.text(constraint.fresh)));
+        }
+    }
+
+    /// Exports to C and Rust write names in capitals, so a `Kp` that only the certificate has is the `kp` that
+    /// only the file has.
+    fn exported(&mut self) {
+        let [certified, file] = self.sides.each_ref().map(|side| &side.system);
+        let named = |system: &'a System| system.constants.iter().chain(&system.signals);
+        let ours: HashSet<&str> = named(certified).map(|named| &*named.name).collect();
+        let exact: HashMap<&str, Id> = named(file).map(|named| (&*named.name, named.node)).collect();
+        let only_theirs = named(file).filter(|named| !ours.contains(&*named.name));
+        let loose: HashMap<String, Id> = only_theirs.map(|named| (folded(&named.name), named.node)).collect();
+        for (kind, all) in [("parameter", &certified.constants), ("signal", &certified.signals)] {
+            for Named { name, node } in all {
+                if let Some(&theirs) = exact.get(&**name).or_else(|| loose.get(&folded(name))) {
+                    self.compare(|| format!("the {kind} `{name}` is"), [&[*node], &[theirs]]);
+                }
             }
         }
     }
+}
+
+fn held_hint(sides: &[Side; 2]) -> String {
+    let [certified, file] = sides.each_ref().map(|Side { system, printer, .. }| {
+        let holds = system.sampling.iter().flat_map(|sampling| &sampling.holds);
+        list(holds.map(|&hold| printer.text(hold)).collect::<Vec<_>>().iter())
+    });
+    if certified == file { String::new() } else { format!(": one holds {certified}, the other {file}") }
 }

@@ -1,14 +1,16 @@
 //! Checks the shape of the TOML, and parses every number and expression in it.
 
 use super::error::{Fault, Span, refuse};
-use super::expression::{Expression, is_pi};
+use super::expression::{Expression, Operation, RowKind, Step};
+use super::functions::is_pi;
+use super::parser;
 use super::tokens::is_name;
 use crate::names::{composed, suggestion};
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
 /// Most bytes in a name or a unit, all of which a certificate stores.
-const MAX_LABEL_BYTES: usize = 200;
+pub(super) const MAX_LABEL_BYTES: usize = 200;
 const TOP_KEYS: [&str; 9] =
     ["name", "description", "states", "constraints", "parameters", "signals", "dynamics", "sampling", "updates"];
 
@@ -25,11 +27,15 @@ pub(super) struct Bounds {
     pub span: Span,
 }
 
-/// A state or a held signal.
+/// A state, a ranged parameter or a held signal.
 pub(super) struct Variable {
     pub name: Name,
-    pub range: Option<Bounds>,
-    pub unit: String,
+    /// A vector's length, if the file gives it, or a range or a unit for each element.
+    pub size: Option<usize>,
+    /// None, one for all the elements, or one for each.
+    pub ranges: Vec<Bounds>,
+    /// Likewise.
+    pub units: Vec<String>,
     pub equilibrium: Option<Expression>,
 }
 
@@ -48,7 +54,7 @@ pub(super) struct Document {
     pub states: Vec<Variable>,
     /// The greater and the lesser side of each.
     pub constraints: Vec<[Expression; 2]>,
-    pub ranged: Vec<(Name, Bounds)>,
+    pub ranged: Vec<Variable>,
     pub parameters: Vec<(Name, Expression)>,
     pub signals: Vec<(Name, Expression)>,
     pub dynamics: Vec<(Name, Expression)>,
@@ -62,15 +68,15 @@ pub(super) fn read(text: &str) -> Result<Document, Fault> {
         return refuse(&(0..0), "the file is empty; `roacert example` has systems to start from");
     }
     let root = Spanned::new(0..0, DeValue::Table(root.into_inner()));
+    refuse_unsupported(&root)?;
     let top = Table::new(&root, "the file", &TOP_KEYS)?;
     let reader = Reader { text };
     let mut document = Document::default();
     for (name, value) in named(top.get("parameters"))? {
         if value.get_ref().is_table() {
-            let range = Table::new(value, "a ranged parameter", &["range"])?.required("range")?;
-            document.ranged.push((name, reader.bounds(range)?));
-        } else if value.get_ref().is_array() {
-            return refuse(&value.span(), "a parameter is one number, or `{ range = [low, high] }`");
+            let table = Table::new(value, "a ranged parameter", &["range", "size"])?;
+            table.required("range")?;
+            document.ranged.push(reader.described(name, &table)?);
         } else {
             document.parameters.push((name, reader.expression(value)?));
         }
@@ -90,9 +96,23 @@ pub(super) fn read(text: &str) -> Result<Document, Fault> {
     }
     for constraint in top.get("constraints").map_or(Ok(&[][..]), |all| array(all, "[\"x >= 0\"]"))? {
         let inequality = string(constraint)?;
-        document.constraints.extend(Expression::inequalities(inequality, &reader.place(constraint, inequality))?);
+        document.constraints.extend(parser::inequalities(inequality, &reader.place(constraint, inequality))?);
     }
     Ok(document)
+}
+
+/// Tables that a user may well expect, with what stands in for each.
+fn refuse_unsupported(root: &Value) -> Result<(), Fault> {
+    for key in root.get_ref().as_table().into_iter().flat_map(|table| table.keys()) {
+        let mend = match key.get_ref().as_ref() {
+            "disturbances" => "a ranged parameter can stand for one, as in `gust = { range = [-1, 1] }`",
+            "setpoints" => "write each as a constant in [parameters], and certify each value that you need",
+            "tables" => "put the breakpoints and the values in [parameters], and write `interp(x, xs, values)`",
+            _ => continue,
+        };
+        return refuse(&key.span(), format!("a system file has no [{key}]; {mend}"));
+    }
+    Ok(())
 }
 
 /// TOML's own complaint, with the mend for the usual slips.
@@ -116,6 +136,8 @@ fn syntax_fault(text: &str, error: &toml::de::Error) -> Fault {
         "; a comment starts with `#`"
     } else if !key.is_ascii() && !key.contains(['"', '\'']) {
         "; put a key with Greek or accented letters in quotes, as in `\"θ\" = ...`"
+    } else if value.trim_start().starts_with('[') && !value.contains(['"', '\'', '{']) {
+        "; part the numbers with commas, or put an expression or a pasted matrix in quotes, like \"[1 2; 3 4]\""
     } else if !value.trim().is_empty() && !value.contains(['"', '\'', '{']) {
         "; write a number like `0.5`, and put an expression in quotes, like \"pi/3\""
     } else {
@@ -227,15 +249,30 @@ impl Reader<'_> {
 
     /// A number is read from its digits, never through a float.
     fn expression(&self, value: &Value) -> Result<Expression, Fault> {
-        let parse = |text: &str| Expression::parse(text, &self.place(value, text));
+        let parse = |text: &str| parser::expression(text, &self.place(value, text));
         match value.get_ref() {
             DeValue::String(text) => parse(text),
             DeValue::Float(float) if float.as_str().contains('n') => refuse(&value.span(), "a number must be finite"),
             DeValue::Float(float) => parse(float.as_str()),
             DeValue::Integer(integer) if integer.radix() == 10 => parse(integer.as_str()),
             DeValue::Integer(_) => refuse(&value.span(), "write the number in decimal"),
-            _ => mistyped(value, "a number, or an expression in quotes"),
+            DeValue::Array(items) => self.vector(items, value.span()),
+            _ => mistyped(value, "a number, an array, or an expression in quotes"),
         }
+    }
+
+    /// An array means what the same brackets mean in quotes. TOML's reader limits their depth.
+    fn vector(&self, items: &[Value], span: Span) -> Result<Expression, Fault> {
+        if items.is_empty() {
+            return refuse(&span, "a vector needs at least one element");
+        }
+        let mut steps = Vec::new();
+        for item in items {
+            steps.extend(self.expression(item)?.steps);
+        }
+        let kind = if items.iter().all(|item| item.get_ref().is_array()) { RowKind::Nested } else { RowKind::Listed };
+        steps.push((Step::Operation(Operation::Row(items.len(), kind)), span.clone()));
+        Ok(Expression { steps, span })
     }
 
     fn definitions(&self, table: Option<&Value>) -> Result<Vec<(Name, Expression)>, Fault> {
@@ -251,14 +288,36 @@ impl Reader<'_> {
 
     fn variable(&self, value: &Value, what: &'static str) -> Result<Variable, Fault> {
         if let Some(text) = value.get_ref().as_str() {
-            return Ok(Variable { name: name(text, value.span())?, range: None, unit: "".into(), equilibrium: None });
+            let name = name(text, value.span())?;
+            return Ok(Variable { name, size: None, ranges: Vec::new(), units: Vec::new(), equilibrium: None });
         }
-        let table = Table::new(value, what, &["name", "range", "unit", "equilibrium"])?;
+        let table = Table::new(value, what, &["name", "size", "range", "unit", "equilibrium"])?;
         let written = table.required("name")?;
+        self.described(name(string(written)?, written.span())?, &table)
+    }
+
+    fn described(&self, name: Name, table: &Table) -> Result<Variable, Fault> {
+        let mut size = table.get("size").map(size).transpose()?;
+        // The value of `key` as a list: of one for all the elements, or of one for each.
+        let mut each = |key, is_item: fn(&DeValue) -> bool| match table.get(key).map(|value| (value, value.get_ref())) {
+            None => Ok(&[][..]),
+            Some((value, DeValue::Array(items))) if items.first().is_some_and(|first| is_item(first.get_ref())) => {
+                match *size.get_or_insert(items.len()) {
+                    size if size == items.len() => Ok(&items[..]),
+                    size => {
+                        let (name, count) = (&name.text, items.len());
+                        refuse(&value.span(), format!("`{name}` has {size} elements, but this lists {count} {key}s"))
+                    }
+                }
+            }
+            Some((value, _)) => Ok(std::slice::from_ref(value)),
+        };
+        let (ranges, units) = (each("range", |item| item.is_array())?, each("unit", |item| item.is_str())?);
         Ok(Variable {
-            name: name(string(written)?, written.span())?,
-            range: table.get("range").map(|range| self.bounds(range)).transpose()?,
-            unit: table.get("unit").map(label).transpose()?.unwrap_or_default(),
+            name,
+            size,
+            ranges: ranges.iter().map(|range| self.bounds(range)).collect::<Result<_, _>>()?,
+            units: units.iter().map(label).collect::<Result<_, _>>()?,
             equilibrium: table.get("equilibrium").map(|guess| self.expression(guess)).transpose()?,
         })
     }
@@ -272,6 +331,14 @@ impl Reader<'_> {
             held: held.iter().map(|signal| self.variable(signal, "a held signal")).collect::<Result<_, _>>()?,
             span: value.span(),
         })
+    }
+}
+
+fn size(value: &Value) -> Result<usize, Fault> {
+    let decimal = value.get_ref().as_integer().filter(|integer| integer.radix() == 10);
+    match decimal.and_then(|integer| integer.as_str().parse::<u16>().ok()) {
+        Some(size @ 1..) => Ok(size.into()),
+        _ => refuse(&value.span(), "`size` is the number of a vector's elements, such as 3"),
     }
 }
 

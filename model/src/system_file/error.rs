@@ -10,21 +10,68 @@ pub(super) type Span = Range<usize>;
 /// Characters of a long line that are shown on each side of a fault.
 const CONTEXT: usize = 70;
 
-/// Why a system file was refused, and where.
+/// A part of a system, as a [`SystemBuilder`](super::SystemBuilder) was given it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Item {
+    /// The system's name.
+    Name,
+    /// The state of this name.
+    State(String),
+    /// The constraint with this text.
+    Constraint(String),
+    /// The constant or ranged parameter of this name.
+    Parameter(String),
+    /// The signal of this name.
+    Signal(String),
+    /// The derivative of this state.
+    Derivative(String),
+    /// The update of this state.
+    Update(String),
+    /// The period or the delay.
+    Sampling,
+    /// The held signal of this name.
+    Held(String),
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (kind, name) = match self {
+            Self::Name => return f.write_str("the system's name"),
+            Self::Sampling => return f.write_str("the sampling"),
+            Self::State(name) => ("state", name),
+            Self::Constraint(text) => ("constraint", text),
+            Self::Parameter(name) => ("parameter", name),
+            Self::Signal(name) => ("signal", name),
+            Self::Derivative(name) => ("derivative of", name),
+            Self::Update(name) => ("update of", name),
+            Self::Held(name) => ("held signal", name),
+        };
+        write!(f, "the {kind} `{name}`")
+    }
+}
+
+/// Why a system was refused, and where.
 #[derive(Clone, Debug)]
 pub struct SystemFileError {
     /// The file, if the text came from one.
     pub path: Option<PathBuf>,
     /// The line and column, from 1, if the fault has a place.
     pub position: Option<(usize, usize)>,
+    /// The part at fault, if the system came from a builder.
+    pub item: Option<Item>,
     /// The cause, and the mend where one is known.
     pub message: String,
-    excerpt: String,
+    excerpt: Box<str>,
 }
 
 impl SystemFileError {
     pub(super) fn new(message: impl Into<String>) -> Self {
-        Self { path: None, position: None, message: message.into(), excerpt: String::new() }
+        Self { path: None, position: None, item: None, message: message.into(), excerpt: "".into() }
+    }
+
+    pub(super) fn in_item(self, item: Option<Item>) -> Self {
+        Self { item, ..self }
     }
 
     pub(super) fn in_file(self, path: &Path) -> Self {
@@ -35,6 +82,7 @@ impl SystemFileError {
 impl fmt::Display for SystemFileError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match (&self.path, self.position) {
+            _ if let Some(item) = &self.item => write!(f, "{item}: ")?,
             (Some(path), Some((line, column))) => write!(f, "{}:{line}:{column}: ", path.display())?,
             (Some(path), None) => write!(f, "{}: ", path.display())?,
             (None, Some((line, column))) => write!(f, "line {line}, column {column}: ")?,
@@ -73,7 +121,8 @@ impl Fault {
         let shown = left[left.len() - indent..].iter().copied().chain(right.chars().take(CONTEXT));
         let shown: String = shown.map(|c| if c.is_control() { ' ' } else { c }).collect();
         let excerpt = format!("\n{line:5} | {shown}\n      | {:indent$}{}", "", "^".repeat(width));
-        SystemFileError { path: None, position: Some((line, left.len() + 1)), message: self.message, excerpt }
+        let position = Some((line, left.len() + 1));
+        SystemFileError { position, excerpt: excerpt.into(), ..SystemFileError::new(self.message) }
     }
 }
 

@@ -74,7 +74,22 @@ impl Rationals {
                 (Binary::Min, a, b) => a.min(b).clone(),
                 (Binary::Max, a, b) => a.max(b).clone(),
             },
-            _ => return None,
+            Node::Unary(
+                Unary::Sqrt
+                | Unary::Exp
+                | Unary::Ln
+                | Unary::Sin
+                | Unary::Cos
+                | Unary::Atan
+                | Unary::Tanh
+                | Unary::Step,
+                _,
+            )
+            | Node::Decimal { .. }
+            | Node::Pi
+            | Node::State(_)
+            | Node::Ranged(_)
+            | Node::Held(_) => return None,
         })
     }
 }

@@ -1,65 +1,42 @@
 //! Builds the system from a checked document, in an order that no layout of the file changes.
 
-use super::SystemFile;
-use super::document::{Bounds, Document, Name, Variable};
-use super::error::{Fault, refuse};
+use super::array::{Array, Shape, elementwise};
+use super::document::{Document, Name};
+use super::draft::{Draft, too_many_nodes};
+use super::elements::{Element, Elements};
+use super::error::{Fault, Span, refuse};
 use super::expression::Expression;
-use super::scope::{Scope, View, too_many_nodes};
+use super::scope::{Inputs, Meaning, Scope, View};
+use super::{SystemFile, held};
 use crate::graph::{Binary, Graph, Id, Node};
-use crate::limits::{MAX_HELD, MAX_NODES, MAX_RANGED, MAX_STATES};
+use crate::limits::MAX_NODES;
 use crate::names::suggestion;
 use crate::system::{Constraint, Motion, Named, Ranged, Sampling, State, System};
 
 pub(super) fn lower(document: &Document) -> Result<SystemFile, Fault> {
-    check_counts(document)?;
-    let mut lowering = Lowering { document, scope: Scope::new(document)? };
+    let mut lowering = Lowering::new(document)?;
     check_motions(document)?;
-    check_held(document)?;
+    held::check_declarations(document)?;
     let (constants, signals) = lowering.definitions()?;
+    lowering.hold()?;
     let mut system = System {
         name: document.name.clone(),
         graph: Graph::default(),
         constants,
         signals,
-        ranged: document.ranged.iter().map(|(name, bounds)| lowering.ranged(name, bounds)).collect::<Result<_, _>>()?,
-        states: document.states.iter().map(|state| lowering.own_state(state)).collect::<Result<_, _>>()?,
-        constraints: document.constraints.iter().map(|sides| lowering.constraint(sides)).collect::<Result<_, _>>()?,
+        ranged: lowering.ranged()?,
+        states: lowering.own_states()?,
+        constraints: lowering.constraints()?,
         sampling: None,
     };
     system.sampling = lowering.sampling(&mut system)?;
     let guess = lowering.guess(&system)?;
-    keep_needed(&lowering.scope.graph, &mut system);
+    held::check_use(document, &mut lowering.scope, &system)?;
+    keep_needed(lowering.scope.draft.graph(), &mut system);
     if system.graph.nodes().len() > MAX_NODES {
-        return too_many_nodes(&document.states[0].name.span);
+        return refuse(&document.states[0].name.span, too_many_nodes());
     }
     Ok(SystemFile { system, description: document.description.clone(), guess })
-}
-
-fn held(document: &Document) -> &[Variable] {
-    document.sampling.as_ref().map_or(&[], |sampling| &sampling.held)
-}
-
-/// The file's own states, then those that a delay adds.
-fn variables(document: &Document) -> impl Iterator<Item = &Variable> {
-    let delayed = document.sampling.iter().filter(|sampling| sampling.delayed);
-    document.states.iter().chain(delayed.flat_map(|sampling| &sampling.held))
-}
-
-fn check_counts(document: &Document) -> Result<(), Fault> {
-    let surplus = [
-        (variables(document).nth(MAX_STATES).map(|state| &state.name), MAX_STATES, "states, with delayed signals"),
-        (document.ranged.get(MAX_RANGED).map(|(name, _)| name), MAX_RANGED, "ranged parameters"),
-        (held(document).get(MAX_HELD).map(|signal| &signal.name), MAX_HELD, "held signals"),
-    ];
-    for (name, limit, what) in surplus {
-        if let Some(name) = name {
-            return refuse(&name.span, format!("a system may have at most {limit} {what}"));
-        }
-    }
-    match document.constraints.get(MAX_NODES) {
-        Some([side, _]) => too_many_nodes(&side.span),
-        None => Ok(()),
-    }
 }
 
 /// Each entry of [dynamics] and [updates] moves a state of its own.
@@ -90,66 +67,107 @@ fn check_motions(document: &Document) -> Result<(), Fault> {
     }
 }
 
-fn check_held(document: &Document) -> Result<(), Fault> {
-    let Some(sampling) = &document.sampling else { return Ok(()) };
-    if sampling.delayed && sampling.held.is_empty() {
-        return refuse(&sampling.span, "`delay` applies to the `held` signals, and there are none");
-    }
-    let signals = || document.signals.iter().map(|(name, _)| name.text.as_str());
-    for (index, signal) in sampling.held.iter().enumerate() {
-        let Name { text, span } = &signal.name;
-        if !signals().any(|signal| signal == text) {
-            return refuse(span, format!("`{text}` is held, but is not in [signals]{}", suggestion(text, signals())));
-        }
-        if sampling.held[..index].iter().any(|earlier| earlier.name.text == *text) {
-            return refuse(span, format!("`{text}` is held twice"));
-        }
-        if !sampling.delayed && (signal.equilibrium.is_some() || !signal.unit.is_empty()) {
-            return refuse(span, format!("without a delay `{text}` is no state, so it has no `unit` or `equilibrium`"));
-        }
-    }
-    Ok(())
-}
-
 struct Lowering<'a> {
     document: &'a Document,
     scope: Scope<'a>,
+    elements: Elements<'a>,
 }
 
 impl<'a> Lowering<'a> {
+    fn new(document: &'a Document) -> Result<Self, Fault> {
+        let (mut scope, elements) = (Scope::default(), Elements::new(document)?);
+        for state in &document.states {
+            scope.define(&state.name, Meaning::Input(Elements::inputs(&elements.states, state, Node::State)))?;
+        }
+        for ranged in &document.ranged {
+            scope.define(&ranged.name, Meaning::Input(Elements::inputs(&elements.ranged, ranged, Node::Ranged)))?;
+        }
+        for (name, expression) in document.parameters.iter().chain(&document.signals) {
+            scope.define(name, Meaning::Defined(expression))?;
+        }
+        let mut lowering = Self { document, scope, elements };
+        for variable in document.states.iter().chain(&document.ranged) {
+            lowering.elements.claim_names(&variable.name, Shape::declared(variable.size))?;
+        }
+        Ok(lowering)
+    }
+
     /// The constants and the signals. A parameter computed from a ranged one varies, so it is a signal.
     fn definitions(&mut self) -> Result<(Vec<Named>, Vec<Named>), Fault> {
         let (mut constants, mut signals) = (Vec::new(), Vec::new());
-        for (Name { text, span }, expression) in &self.document.parameters {
-            let node = self.scope.name(text, span, View::Fresh)?;
-            if self.scope.reads(node, |node| matches!(node, Node::State(_))) {
-                return refuse(span, format!("the parameter `{text}` depends on a state; move it to [signals]"));
-            } else if self.scope.reads(node, |node| matches!(node, Node::Ranged(_))) {
-                signals.push(Named { name: text.clone(), node });
-            } else {
-                constants.push(Named { name: text.clone(), node: self.constant(expression)?.0 });
+        for (name, expression) in &self.document.parameters {
+            for element in self.named_elements(name)? {
+                let reads = self.scope.draft.reads(element.node);
+                if reads.state {
+                    let Name { text, span } = name;
+                    return refuse(span, format!("the parameter `{text}` depends on a state; move it to [signals]"));
+                } else if reads.ranged {
+                    signals.push(element);
+                } else {
+                    self.value(element.node, &expression.span)?;
+                    constants.push(element);
+                }
             }
         }
-        for (Name { text, span }, _) in &self.document.signals {
-            signals.push(Named { name: text.clone(), node: self.scope.name(text, span, View::Fresh)? });
+        for (name, _) in &self.document.signals {
+            signals.extend(self.named_elements(name)?);
         }
+        constants.sort_by(|a, b| a.name.cmp(&b.name));
         signals.sort_by(|a, b| a.name.cmp(&b.name));
         Ok((constants, signals))
     }
 
-    fn constant(&mut self, expression: &'a Expression) -> Result<(Id, f64), Fault> {
-        let node = self.scope.expression(expression, View::Fresh)?;
-        if self.scope.reads(node, |node| matches!(node, Node::State(_) | Node::Ranged(_))) {
-            return refuse(&expression.span, "this must be a constant, but depends on a state or a ranged parameter");
+    fn named_elements(&mut self, name: &'a Name) -> Result<Vec<Named>, Fault> {
+        let array = self.scope.name(name, View::Fresh)?;
+        let names = self.elements.claim_names(name, array.shape)?;
+        Ok(names.into_iter().zip(array.ids.iter()).map(|(name, &node)| Named { name, node }).collect())
+    }
+
+    /// Gives each element of the held signals its index.
+    fn hold(&mut self) -> Result<(), Fault> {
+        let Some(sampling) = &self.document.sampling else { return Ok(()) };
+        for signal in &sampling.held {
+            let shape = self.scope.name(&signal.name, View::Fresh)?.shape;
+            self.elements.hold(signal, shape, sampling.delayed)?;
+            let inputs = Inputs { shape, ..Elements::inputs(&self.elements.held, signal, Node::Held) };
+            self.scope.hold(&signal.name.text, inputs);
         }
-        match self.scope.graph.approximate(node) {
-            value if value.is_finite() => Ok((node, value)),
-            _ => refuse(&expression.span, "this has no finite value: it is undefined, or overflows"),
+        Ok(())
+    }
+
+    fn value(&self, node: Id, span: &Span) -> Result<f64, Fault> {
+        if self.scope.draft.reads(node).varies() {
+            return refuse(span, "this must be a constant, but depends on a state or a ranged parameter");
+        }
+        match self.scope.draft.approximate(node) {
+            value if value.is_finite() => Ok(value),
+            _ => refuse(span, "this has no finite value: it is undefined, or overflows"),
         }
     }
 
-    fn range(&mut self, name: &Name, bounds: &'a Bounds) -> Result<[Id; 2], Fault> {
-        let [(low_node, low), (high_node, high)] = [self.constant(&bounds.ends[0])?, self.constant(&bounds.ends[1])?];
+    /// The constant for element `index` of `count`: `expression` is one number for all of them, or one for each.
+    fn constant(&mut self, expression: &'a Expression, index: usize, count: usize) -> Result<(Id, f64), Fault> {
+        let Array { shape, ids } = self.scope.expression(expression, View::Fresh)?;
+        let node = match ids.len() {
+            1 => ids[0],
+            length if length == count && shape.is_line() => ids[index],
+            _ if count == 1 => return refuse(&expression.span, format!("this must be a number, but is {shape}")),
+            _ => return refuse(&expression.span, format!("this must be a number or a vector of {count}, not {shape}")),
+        };
+        Ok((node, self.value(node, &expression.span)?))
+    }
+
+    fn range(&mut self, Element { variable, name, index, count }: &Element<'a>) -> Result<[Id; 2], Fault> {
+        let (bounds, count) = match &variable.ranges[..] {
+            [] => {
+                let mend = format!("write `{{ name = \"{}\", range = [low, high] }}`", variable.name.text);
+                return refuse(&variable.name.span, format!("a state or a delayed signal needs a `range`; {mend}"));
+            }
+            [for_all] => (for_all, *count),
+            for_each => (&for_each[*index], 1),
+        };
+        let (low_node, low) = self.constant(&bounds.ends[0], *index, count)?;
+        let (high_node, high) = self.constant(&bounds.ends[1], *index, count)?;
         let problem = if low >= high {
             "is empty; write `[low, high]` with low < high"
         } else if !((high - low) as f32).is_finite() || !(low.abs().max(high.abs()) as f32).is_finite() {
@@ -159,74 +177,97 @@ impl<'a> Lowering<'a> {
         } else {
             return Ok([low_node, high_node]);
         };
-        refuse(&bounds.span, format!("the range of `{}` {problem}", name.text))
+        refuse(&bounds.span, format!("the range of `{name}` {problem}"))
     }
 
-    fn ranged(&mut self, name: &Name, bounds: &'a Bounds) -> Result<Ranged, Fault> {
-        Ok(Ranged { name: name.text.clone(), range: self.range(name, bounds)? })
+    fn ranged(&mut self) -> Result<Vec<Ranged>, Fault> {
+        let elements = self.elements.ranged.clone();
+        elements.into_iter().map(|element| Ok(Ranged { range: self.range(&element)?, name: element.name })).collect()
     }
 
-    fn own_state(&mut self, state: &'a Variable) -> Result<State, Fault> {
-        let Name { text, span } = &state.name;
-        let find = |all: &'a [(Name, Expression)]| all.iter().find(|(name, _)| name.text == *text);
-        let motion = match (find(&self.document.dynamics), find(&self.document.updates)) {
-            (Some((_, rate)), _) => Motion::Rate(self.scope.expression(rate, View::Holding)?),
-            (_, Some((_, update))) => Motion::Update(self.scope.expression(update, View::Fresh)?),
-            _ if self.document.updates.is_empty() => {
-                return refuse(span, format!("the state `{text}` has no derivative; add one to [dynamics]"));
+    fn own_states(&mut self) -> Result<Vec<State>, Fault> {
+        let (mut states, mut motions) = (Vec::new(), Vec::new());
+        for element in self.elements.states.clone() {
+            if element.index == 0 {
+                motions = self.motions(&element.variable.name, element.count)?;
             }
-            _ => return refuse(span, format!("the state `{text}` has no derivative in [dynamics], nor [updates]")),
-        };
-        self.state(state, motion)
-    }
-
-    fn state(&mut self, Variable { name, range, unit, .. }: &'a Variable, motion: Motion) -> Result<State, Fault> {
-        let Some(bounds) = range else {
-            let mend = format!("write `{{ name = \"{}\", range = [low, high] }}`", name.text);
-            return refuse(&name.span, format!("a state or a delayed signal needs a `range`; {mend}"));
-        };
-        Ok(State { name: name.text.clone(), unit: unit.clone(), range: self.range(name, bounds)?, motion })
-    }
-
-    fn constraint(&mut self, [greater, lesser]: &'a [Expression; 2]) -> Result<Constraint, Fault> {
-        let mut slack = |view| {
-            let sides = [self.scope.expression(greater, view)?, self.scope.expression(lesser, view)?];
-            Ok(self.slack(sides))
-        };
-        Ok(Constraint { fresh: slack(View::Fresh)?, holding: slack(View::Holding)? })
-    }
-
-    fn slack(&mut self, [greater, lesser]: [Id; 2]) -> Id {
-        match self.scope.graph.node(lesser) {
-            Node::Decimal { digits: 0, .. } => greater,
-            _ => self.scope.graph.binary(Binary::Sub, greater, lesser),
+            states.push(self.state(&element, motions[element.index])?);
         }
+        Ok(states)
+    }
+
+    /// The derivatives or the updates of a state's `count` elements.
+    fn motions(&mut self, Name { text, span }: &Name, count: usize) -> Result<Vec<Motion>, Fault> {
+        let find = |all: &'a [(Name, Expression)]| all.iter().find(|(name, _)| name.text == *text);
+        let (expression, view, motion): (_, _, fn(Id) -> Motion) =
+            match (find(&self.document.dynamics), find(&self.document.updates)) {
+                (Some((_, rate)), _) => (rate, View::Holding, Motion::Rate),
+                (_, Some((_, update))) => (update, View::Fresh, Motion::Update),
+                _ if self.document.updates.is_empty() => {
+                    return refuse(span, format!("the state `{text}` has no derivative; add one to [dynamics]"));
+                }
+                _ => return refuse(span, format!("the state `{text}` has no derivative in [dynamics], nor [updates]")),
+            };
+        // No row: `-q'` is likelier meant as a derivative than as a transpose.
+        let Array { shape, ids } = self.scope.expression(expression, view)?;
+        if ids.len() != count || matches!(shape, Shape::Matrix(_, 2..)) {
+            let wanted = Shape::declared((count > 1).then_some(count));
+            let hint =
+                if (count, ids.len()) == (1, 2) { "; a parameter's range is `{ range = [low, high] }`" } else { "" };
+            return refuse(&expression.span, format!("the state `{text}` is {wanted}, but this is {shape}{hint}"));
+        }
+        Ok(ids.iter().copied().map(motion).collect())
+    }
+
+    fn state(&mut self, element: &Element<'a>, motion: Motion) -> Result<State, Fault> {
+        let units = &element.variable.units;
+        let unit = units.get(element.index).or(units.first()).cloned().unwrap_or_default();
+        Ok(State { name: element.name.clone(), unit, range: self.range(element)?, motion })
+    }
+
+    /// An inequality of arrays holds element by element.
+    fn constraints(&mut self) -> Result<Vec<Constraint>, Fault> {
+        let mut constraints = Vec::new();
+        for [greater, lesser] in &self.document.constraints {
+            let mut slacks = |view| {
+                let sides = [self.scope.expression(greater, view)?, self.scope.expression(lesser, view)?];
+                elementwise(&mut self.scope.draft, &sides, |draft, ids| Ok(slack(draft, [ids[0], ids[1]])))
+                    .or_else(|message| refuse(&greater.span, message))
+            };
+            let (fresh, holding) = (slacks(View::Fresh)?.ids, slacks(View::Holding)?.ids);
+            constraints.extend(fresh.iter().zip(&*holding).map(|(&fresh, &holding)| Constraint { fresh, holding }));
+            if constraints.len() > MAX_NODES {
+                return refuse(&greater.span, format!("a system may have at most {MAX_NODES} constraints"));
+            }
+        }
+        Ok(constraints)
     }
 
     /// Also adds to `system` each held signal's range: as a state's with a delay, else as constraints.
     fn sampling(&mut self, system: &mut System) -> Result<Option<Sampling>, Fault> {
         let Some(sampling) = &self.document.sampling else {
             let discrete = !self.document.updates.is_empty();
-            return Ok(discrete.then(|| Sampling { period: self.scope.graph.integer(1), delay: 0, holds: Vec::new() }));
+            return Ok(discrete.then(|| Sampling { period: self.scope.draft.integer(1), delay: 0, holds: Vec::new() }));
         };
-        let (period, seconds) = self.constant(&sampling.period)?;
+        let (period, seconds) = self.constant(&sampling.period, 0, 1)?;
         if seconds < 0.0 || !(seconds as f32).is_normal() {
             return refuse(&sampling.period.span, "the `period` must be a positive number of seconds");
         }
         let mut holds = Vec::new();
-        for signal in &sampling.held {
-            let fresh = self.scope.name(&signal.name.text, &signal.name.span, View::Fresh)?;
+        for element in self.elements.held.clone() {
+            let fresh = self.scope.name(&element.variable.name, View::Fresh)?.ids[element.index];
             if sampling.delayed {
-                holds.push(self.scope.graph.push(Node::State(system.states.len() as u8)));
-                system.states.push(self.state(signal, Motion::Update(fresh))?);
+                holds.push(self.scope.draft.push(Node::State(system.states.len() as u8)));
+                system.states.push(self.state(&element, Motion::Update(fresh))?);
                 continue;
             }
             holds.push(fresh);
-            if let Some(bounds) = &signal.range {
-                let [low, high] = self.range(&signal.name, bounds)?;
-                let applied = self.scope.name(&signal.name.text, &signal.name.span, View::Holding)?;
-                for [fresh, holding] in [[[fresh, low], [applied, low]], [[high, fresh], [high, applied]]] {
-                    system.constraints.push(Constraint { fresh: self.slack(fresh), holding: self.slack(holding) });
+            if !element.variable.ranges.is_empty() {
+                let [low, high] = self.range(&element)?;
+                let applied = self.scope.name(&element.variable.name, View::Holding)?.ids[element.index];
+                for sides in [[[fresh, low], [applied, low]], [[high, fresh], [high, applied]]] {
+                    let [fresh, holding] = sides.map(|sides| slack(&mut self.scope.draft, sides));
+                    system.constraints.push(Constraint { fresh, holding });
                 }
             }
         }
@@ -236,23 +277,27 @@ impl<'a> Lowering<'a> {
     /// A delayed signal's guess is its value at the others', in the middle of any parameter range.
     fn guess(&mut self, system: &System) -> Result<Vec<f64>, Fault> {
         let mut guess: Vec<f64> = Vec::new();
-        for (variable, state) in variables(self.document).zip(&system.states) {
-            let written = variable.equilibrium.as_ref().map(|guess| self.constant(guess).map(|c| (c.1, &guess.span)));
-            let graph = &self.scope.graph;
-            let ends = |range: [Id; 2]| range.map(|end| graph.approximate(end));
+        let elements = [&self.elements.states[..], &self.elements.held].concat();
+        for (Element { variable, index, count, .. }, state) in elements.into_iter().zip(&system.states) {
+            let written = variable.equilibrium.as_ref();
+            let written =
+                written.map(|guess| self.constant(guess, index, count).map(|(_, value)| (value, &guess.span)));
+            let draft = &self.scope.draft;
+            let ends = |range: [Id; 2]| range.map(|end| draft.approximate(end));
             let [low, high] = ends(state.range);
             let input = |node| match node {
                 Node::State(i) => guess[usize::from(i)],
                 Node::Ranged(i) => ends(system.ranged[usize::from(i)].range).iter().sum::<f64>() / 2.0,
-                _ => f64::NAN,
+                Node::Held(_) | Node::Decimal { .. } | Node::Pi | Node::Unary(..) | Node::Binary(..) => f64::NAN,
             };
             let value = match (written.transpose()?, state.motion) {
                 (Some((value, _)), _) if (low..=high).contains(&value) => value,
                 (Some((_, span)), _) => {
                     return refuse(span, format!("the equilibrium of `{}` lies outside its range", state.name));
                 }
-                (None, Motion::Update(signal)) if guess.len() >= self.document.states.len() => {
-                    Some(graph.approximate_at(&[signal], input)[0]).filter(|value| value.is_finite()).unwrap_or(0.0)
+                (None, Motion::Update(signal)) if guess.len() >= self.elements.states.len() => {
+                    let value = draft.graph().approximate_at(&[signal], input)[0];
+                    if value.is_finite() { value } else { 0.0 }
                 }
                 (None, _) => 0.0,
             };
@@ -260,6 +305,10 @@ impl<'a> Lowering<'a> {
         }
         Ok(guess)
     }
+}
+
+fn slack(draft: &mut Draft, [greater, lesser]: [Id; 2]) -> Id {
+    if draft.is_literal(lesser, 0) { greater } else { draft.binary(Binary::Sub, greater, lesser) }
 }
 
 /// Gives `system` a graph of only those nodes of `draft` that it needs.
@@ -279,7 +328,7 @@ fn keep_needed(draft: &Graph, system: &mut System) {
         moved[id as usize] = system.graph.push(match draft.node(id) {
             Node::Unary(op, a) => Node::Unary(op, moved[a as usize]),
             Node::Binary(op, a, b) => Node::Binary(op, moved[a as usize], moved[b as usize]),
-            leaf => leaf,
+            leaf @ (Node::State(_) | Node::Ranged(_) | Node::Held(_) | Node::Decimal { .. } | Node::Pi) => leaf,
         });
     }
     for root in roots {

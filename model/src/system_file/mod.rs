@@ -1,18 +1,28 @@
 //! System files: TOML in, an exact expression graph out. `docs/system-file.md` specifies them.
 
+mod array;
+mod builder;
 mod compare;
 mod document;
+mod draft;
+mod elements;
 mod error;
 mod exact;
 mod expression;
+mod functions;
+mod held;
 mod lower;
+mod operations;
+mod parser;
 mod print;
 mod scope;
+mod tables;
 mod tokens;
 
+pub use builder::{SystemBuilder, Value, Variable};
 pub use compare::differences;
-pub use error::SystemFileError;
-pub use print::{expression_text, expression_text_by_signals};
+pub use error::{Item, SystemFileError};
+pub use print::{Printer, expression_text, expression_text_by_signals};
 
 use crate::system::System;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -22,7 +32,7 @@ use std::io::Read;
 use std::path::Path;
 
 /// The largest system file, in bytes.
-pub const MAX_FILE_BYTES: usize = 1 << 20;
+pub const MAX_FILE_BYTES: usize = 16 << 20;
 
 /// A system file, read and checked.
 ///

@@ -2,6 +2,7 @@
 
 use crate::graph::{Binary, Id, Node, Unary};
 use crate::system::System;
+use std::collections::HashMap;
 
 /// Shared nodes can make the full text exponentially long.
 const MAX_CHARACTERS: usize = 240;
@@ -16,52 +17,96 @@ enum Binding {
     Atom,
 }
 
-/// The node `id` in the system file's notation, with numbers for constants and with signals written
-/// out, except that a held value reads `held(NAME)`. A text of over 240 characters is cut, and ends in `...`.
+/// [`Printer::text`], for one node.
 pub fn expression_text(system: &System, id: Id) -> String {
-    text(system, id, false)
+    Printer::new(system).text(id)
 }
 
-/// Like [`expression_text`], but a part that is one of the system's signals goes by that name.
+/// [`Printer::text_by_signals`], for one node.
 pub fn expression_text_by_signals(system: &System, id: Id) -> String {
-    text(system, id, true)
+    Printer::new(system).text_by_signals(id)
 }
 
-fn text(system: &System, id: Id, by_signals: bool) -> String {
-    let mut printer = Printer { system, named_below: if by_signals { id } else { 0 }, text: String::new() };
-    printer.write(id, Binding::Sum);
-    if let Some((end, _)) = printer.text.char_indices().nth(MAX_CHARACTERS) {
-        printer.text.replace_range(end.., "...");
-    }
-    printer.text
-}
-
-struct Printer<'a> {
+/// Writes a system's nodes in the system file's notation. It indexes the signals once, so keep it for many nodes.
+pub struct Printer<'a> {
     system: &'a System,
+    names: HashMap<Id, &'a str>,
+}
+
+impl<'a> Printer<'a> {
+    /// A printer of this system's nodes.
+    pub fn new(system: &'a System) -> Self {
+        // In reverse, so that the first of two equal signals gives the name.
+        Self { system, names: system.signals.iter().rev().map(|signal| (signal.node, &*signal.name)).collect() }
+    }
+
+    /// The node `id`, with numbers for constants and with signals written out, except that a held value reads
+    /// `held(NAME)`. In a text of over 240 characters, `...` stands for what is left out. What the system
+    /// lacks reads `?`.
+    pub fn text(&self, id: Id) -> String {
+        self.text_naming_below(id, 0)
+    }
+
+    /// Like [`text`](Self::text), but a part that is one of the system's signals goes by that name.
+    pub fn text_by_signals(&self, id: Id) -> String {
+        self.text_naming_below(id, id)
+    }
+
+    fn text_naming_below(&self, id: Id, named_below: Id) -> String {
+        let mut writer = Writer { system: self.system, names: &self.names, named_below, depth: 0, text: String::new() };
+        writer.write(id, Binding::Sum);
+        if let Some((end, _)) = writer.text.char_indices().nth(MAX_CHARACTERS) {
+            writer.text.replace_range(end.., "...");
+        }
+        writer.text
+    }
+}
+
+struct Writer<'a> {
+    system: &'a System,
+    names: &'a HashMap<Id, &'a str>,
     /// Nodes before this one go by a signal's name if they have one.
     named_below: Id,
+    depth: usize,
     text: String,
 }
 
-impl Printer<'_> {
+impl Writer<'_> {
     /// Writes `id`, in brackets if it binds less tightly than `needed`.
     fn write(&mut self, id: Id, needed: Binding) {
         if self.text.len() > MAX_CHARACTERS * char::MAX_LEN_UTF8 {
             return;
         }
-        let node = self.system.graph.node(id);
+        // Each level adds a character, so a deeper text would be cut anyway.
+        if self.depth > MAX_CHARACTERS {
+            return self.text += "...";
+        }
+        self.depth += 1;
+        match self.node(id) {
+            None => self.text += "?",
+            Some(node) => self.write_node(id, node, needed),
+        }
+        self.depth -= 1;
+    }
+
+    fn node(&self, id: Id) -> Option<Node> {
+        self.system.graph.nodes().get(id as usize).copied()
+    }
+
+    fn write_node(&mut self, id: Id, node: Node, needed: Binding) {
         if id < self.named_below
             && matches!(node, Node::Unary(..) | Node::Binary(..))
-            && let Some(signal) = self.system.signals.iter().find(|signal| signal.node == id)
+            && let Some(name) = self.names.get(&id)
         {
-            return self.text += &signal.name;
+            return self.text += name;
         }
         if binding(node) < needed {
             return self.call("", &[id]);
         }
+        let System { states, ranged, .. } = self.system;
         match node {
-            Node::State(i) => self.text += &self.system.states[usize::from(i)].name,
-            Node::Ranged(i) => self.text += &self.system.ranged[usize::from(i)].name,
+            Node::State(i) => self.text += states.get(usize::from(i)).map_or("?", |state| &state.name),
+            Node::Ranged(i) => self.text += ranged.get(usize::from(i)).map_or("?", |ranged| &ranged.name),
             Node::Held(i) => self.held(i),
             Node::Decimal { digits, exponent } => self.text += &decimal(digits, exponent),
             Node::Pi => self.text += "pi",
@@ -79,10 +124,10 @@ impl Printer<'_> {
             Node::Binary(Binary::Mul, a, b) => self.infix(a, "*", b, [Binding::Product, Binding::Power]),
             Node::Binary(Binary::Div, a, b) => self.infix(a, "/", b, [Binding::Product, Binding::Power]),
             Node::Binary(Binary::Max, a, b) => self.call("max", &[a, b]),
-            Node::Binary(Binary::Min, a, high) => match self.system.graph.node(a) {
-                Node::Binary(Binary::Max, value, low) => self.call("clamp", &[value, low, high]),
-                _ => self.call("min", &[a, high]),
-            },
+            Node::Binary(Binary::Min, a, high) if let Some(Node::Binary(Binary::Max, value, low)) = self.node(a) => {
+                self.call("clamp", &[value, low, high]);
+            }
+            Node::Binary(Binary::Min, a, b) => self.call("min", &[a, b]),
         }
     }
 
@@ -106,8 +151,8 @@ impl Printer<'_> {
         let Some(&hold) = system.sampling.as_ref().and_then(|s| s.holds.get(usize::from(index))) else {
             return self.text += "held(?)";
         };
-        match system.signals.iter().find(|signal| signal.node == hold) {
-            Some(signal) => self.text += &format!("held({})", signal.name),
+        match self.names.get(&hold) {
+            Some(name) => self.text += &format!("held({name})"),
             None => self.call("held", &[hold]),
         }
     }
@@ -119,7 +164,13 @@ fn binding(node: Node) -> Binding {
         Node::Binary(Binary::Mul | Binary::Div, ..) => Binding::Product,
         Node::Unary(Unary::Neg, _) | Node::Decimal { digits: ..0, .. } => Binding::Sign,
         Node::Unary(Unary::Square, _) => Binding::Power,
-        _ => Binding::Atom,
+        Node::Binary(Binary::Min | Binary::Max, ..)
+        | Node::Unary(..)
+        | Node::Decimal { .. }
+        | Node::Pi
+        | Node::State(_)
+        | Node::Ranged(_)
+        | Node::Held(_) => Binding::Atom,
     }
 }
 

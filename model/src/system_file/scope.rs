@@ -1,203 +1,154 @@
-//! Resolves names, and turns expressions into nodes without changing a value or widening a domain.
+//! Resolves names, and turns expressions into arrays of nodes.
 
-use super::document::{Document, Name};
+use super::array::{Array, Shape};
+use super::document::Name;
+use super::draft::Draft;
 use super::error::{Fault, Span, refuse};
-use super::exact::Rationals;
-use super::expression::{Expression, Step, is_function};
-use crate::graph::{Binary, Graph, Id, Node, Unary};
-use crate::limits::MAX_NODES;
+use super::expression::{Expression, Mention, Step};
+use super::functions::{is_function, unknown_function};
+use super::operations::apply;
+use crate::graph::Node;
 use crate::names::suggestion;
-use num_traits::{Signed, ToPrimitive};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-/// Most parameters and signals together. It bounds the recursion through their definitions.
-const MAX_DEFINITIONS: usize = 512;
-/// The largest whole exponent.
-const MAX_EXPONENT: i32 = 1024;
-/// Exponents and guesses take nodes that the certificate won't store, so the draft may be larger.
-const MAX_DRAFT_NODES: usize = 2 * MAX_NODES;
+/// Most names that the message about a circular definition lists.
+const LISTED_IN_A_CIRCLE: usize = 12;
 
 /// How an expression sees the held signals.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum View {
     Fresh,
     Holding,
 }
 
-#[derive(Clone, Copy)]
-enum Meaning<'a> {
-    Input(Node),
+pub(super) enum Meaning<'a> {
+    /// A state or a ranged parameter, and its elements.
+    Input(Inputs),
     Defined(&'a Expression),
 }
 
+/// An array of inputs. Each becomes a node only when it is first read, as the fingerprint depends on their order.
+#[derive(Clone)]
+pub(super) struct Inputs {
+    pub shape: Shape,
+    pub nodes: Vec<Node>,
+}
+
+#[derive(Default)]
 pub(super) struct Scope<'a> {
-    pub graph: Graph,
+    pub draft: Draft,
     meanings: BTreeMap<&'a str, Meaning<'a>>,
-    held: Vec<&'a str>,
-    lowered: BTreeMap<(&'a str, View), Id>,
-    /// The definitions being lowered, outermost first.
-    open: Vec<&'a str>,
-    rationals: Rationals,
+    held: HashMap<&'a str, Inputs>,
+    lowered: HashMap<(&'a str, View), Array>,
+}
+
+/// What looking a name up gives.
+enum Found<'a> {
+    Value(Array),
+    /// A definition that has yet to be lowered.
+    Pending(&'a Expression),
 }
 
 impl<'a> Scope<'a> {
-    /// The numbers of states, ranged parameters and held signals must be within their limits.
-    pub fn new(document: &'a Document) -> Result<Self, Fault> {
-        let states = (0..).zip(&document.states).map(|(i, state)| (&state.name, Meaning::Input(Node::State(i))));
-        let ranged = (0..).zip(&document.ranged).map(|(i, (name, _))| (name, Meaning::Input(Node::Ranged(i))));
-        let definitions = document.parameters.iter().chain(&document.signals);
-        if let Some((name, _)) = definitions.clone().nth(MAX_DEFINITIONS) {
-            return refuse(&name.span, format!("a system may have at most {MAX_DEFINITIONS} parameters and signals"));
+    pub fn define(&mut self, Name { text, span }: &'a Name, meaning: Meaning<'a>) -> Result<(), Fault> {
+        match self.meanings.insert(text, meaning) {
+            Some(_) => refuse(span, format!("`{text}` is defined twice; states, parameters and signals share names")),
+            None => Ok(()),
         }
-        let defined = definitions.map(|(name, expression)| (name, Meaning::Defined(expression)));
-        let mut meanings = BTreeMap::new();
-        for (Name { text, span }, meaning) in states.chain(ranged).chain(defined) {
-            if meanings.insert(text.as_str(), meaning).is_some() {
-                return refuse(span, format!("`{text}` is defined twice; states, parameters and signals share names"));
-            }
-        }
-        let held = document.sampling.iter().flat_map(|sampling| &sampling.held);
-        Ok(Self {
-            graph: Graph::default(),
-            meanings,
-            held: held.map(|signal| signal.name.text.as_str()).collect(),
-            lowered: BTreeMap::new(),
-            open: Vec::new(),
-            rationals: Rationals::default(),
-        })
     }
 
-    pub fn name(&mut self, name: &'a str, span: &Span, view: View) -> Result<Id, Fault> {
-        if view == View::Holding
-            && let Some(index) = self.held.iter().position(|&held| held == name)
-        {
-            return Ok(self.graph.push(Node::Held(index as u8)));
+    /// From now on, [`View::Holding`] gives `name` these values.
+    pub fn hold(&mut self, name: &'a str, values: Inputs) {
+        self.held.insert(name, values);
+    }
+
+    pub fn definition(&self, name: &str) -> Option<&'a Expression> {
+        match self.meanings.get(name)? {
+            Meaning::Defined(expression) => Some(expression),
+            Meaning::Input(_) => None,
         }
-        let expression = match self.meanings.get(name) {
-            Some(&Meaning::Input(node)) => return Ok(self.graph.push(node)),
-            Some(&Meaning::Defined(expression)) => expression,
-            None => return refuse(span, self.unknown(name)),
-        };
-        if let Some(&id) = self.lowered.get(&(name, view)) {
-            return Ok(id);
+    }
+
+    pub fn name(&mut self, Name { text, span }: &'a Name, view: View) -> Result<Array, Fault> {
+        match self.find(text, Mention::Bare, span, view)? {
+            Found::Value(value) => Ok(value),
+            Found::Pending(expression) => self.lower(Some(text), expression, view),
         }
-        if let Some(start) = self.open.iter().position(|&open| open == name) {
-            return refuse(span, format!("circular definition: {} -> {name}", self.open[start..].join(" -> ")));
+    }
+
+    pub fn expression(&mut self, expression: &'a Expression, view: View) -> Result<Array, Fault> {
+        self.lower(None, expression, view)
+    }
+
+    /// Depth first, on a stack of its own: a chain of signals may be longer than the thread's stack allows.
+    fn lower(&mut self, name: Option<&'a str>, expression: &'a Expression, view: View) -> Result<Array, Fault> {
+        let mut unfinished = vec![(name, expression.steps.iter())];
+        let mut begun: HashSet<&str> = name.into_iter().collect();
+        let mut stack: Vec<Array> = Vec::new();
+        while let Some((name, steps)) = unfinished.last_mut() {
+            match steps.next() {
+                None => {
+                    if let (Some(name), Some(value)) = (*name, stack.last()) {
+                        self.lowered.insert((name, view), value.clone());
+                    }
+                    unfinished.pop();
+                }
+                Some((Step::Operation(operation), span)) => {
+                    apply(&mut self.draft, operation, &mut stack).or_else(|message| refuse(span, message))?;
+                }
+                Some((Step::Name(name, mention), span)) => match self.find(name, *mention, span, view)? {
+                    Found::Value(value) => stack.push(value),
+                    Found::Pending(expression) if begun.insert(name) => {
+                        unfinished.push((Some(name), expression.steps.iter()));
+                    }
+                    Found::Pending(_) => {
+                        return refuse(span, circle(name, unfinished.iter().filter_map(|open| open.0)));
+                    }
+                },
+            }
         }
-        self.open.push(name);
-        let id = self.expression(expression, view)?;
-        self.open.pop();
-        self.lowered.insert((name, view), id);
-        Ok(id)
+        Ok(stack.swap_remove(0))
+    }
+
+    fn find(&mut self, name: &'a str, mention: Mention, span: &Span, view: View) -> Result<Found<'a>, Fault> {
+        if mention == Mention::OfTime && self.meanings.contains_key("t") {
+            return refuse(span, format!("`t` is defined, so `{name}(t)` is ambiguous; write `{name}` or `{name}*t`"));
+        }
+        let held = self.held.get(name).filter(|_| view == View::Holding);
+        match (held, self.meanings.get(name)) {
+            (Some(inputs), _) | (None, Some(Meaning::Input(inputs))) => {
+                let ids = inputs.nodes.iter().map(|&node| self.draft.push(node)).collect();
+                Ok(Found::Value(Array { shape: inputs.shape, ids }))
+            }
+            (None, Some(Meaning::Defined(expression))) => {
+                Ok(self.lowered.get(&(name, view)).cloned().map_or(Found::Pending(expression), Found::Value))
+            }
+            (None, None) if mention == Mention::Called => refuse(span, unknown_function(name)),
+            (None, None) => refuse(span, self.unknown(name)),
+        }
     }
 
     fn unknown(&self, name: &str) -> String {
-        let hint = match name {
-            "e" | "np.e" | "math.e" => "; write `exp(x)` for a power of e",
-            "t" | "time" => "; the dynamics can't depend on time, but a ranged parameter can stand for a disturbance",
+        let element = name.rsplit_once('_').filter(|(_, index)| index.parse::<u32>().is_ok());
+        let hint = match (name, element) {
+            ("e" | "E", _) => "; write `exp(x)` for a power of e",
+            ("t" | "time", _) => {
+                "; the dynamics can't depend on time, but a ranged parameter can stand for a disturbance"
+            }
             _ if is_function(name) => "; the function needs brackets, as in `sin(x)^2`",
+            (_, Some((vector, _))) if self.meanings.contains_key(vector) => {
+                &format!("; did you mean `{vector}`? The first element of a vector is `{vector}[0]` or `{vector}(1)`")
+            }
             _ => &suggestion(name, self.meanings.keys().copied().chain(["pi"])),
         };
         format!("unknown name `{name}`{hint}")
     }
-
-    pub fn expression(&mut self, expression: &'a Expression, view: View) -> Result<Id, Fault> {
-        let mut stack = Vec::new();
-        for (step, span) in &expression.steps {
-            let id = match step {
-                Step::Name(name) => self.name(name, span, view)?,
-                _ => self.apply(step, span, &mut stack)?,
-            };
-            if self.graph.nodes().len() > MAX_DRAFT_NODES {
-                return too_many_nodes(span);
-            }
-            stack.push(id);
-        }
-        Ok(stack[0])
-    }
-
-    fn apply(&mut self, step: &Step, span: &Span, stack: &mut Vec<Id>) -> Result<Id, Fault> {
-        let mut pop = || stack.pop().expect("the parser emits operands before their step");
-        Ok(match *step {
-            Step::Name(_) => unreachable!("names are looked up, not applied"),
-            Step::Constant(node) => self.graph.push(node),
-            Step::Unary(op) => match (op, pop()) {
-                (Unary::Neg, a) => self.negative(a),
-                (_, a) => self.graph.unary(op, a),
-            },
-            Step::Binary(op) => match (op, pop(), pop()) {
-                (Binary::Mul, b, a) if a == b => self.graph.unary(Unary::Square, a),
-                (_, b, a) => self.graph.binary(op, a, b),
-            },
-            Step::Tan => {
-                let angle = pop();
-                let [sine, cosine] = [Unary::Sin, Unary::Cos].map(|op| self.graph.unary(op, angle));
-                self.graph.binary(Binary::Div, sine, cosine)
-            }
-            Step::Clamp => {
-                let (high, low, value) = (pop(), pop(), pop());
-                if self.graph.approximate(low) > self.graph.approximate(high) {
-                    return refuse(span, "the limits are in the wrong order; write `clamp(x, low, high)`");
-                }
-                let raised = self.graph.binary(Binary::Max, value, low);
-                self.graph.binary(Binary::Min, raised, high)
-            }
-            Step::Power => {
-                let (exponent, base) = (pop(), pop());
-                self.power(base, exponent, span)?
-            }
-        })
-    }
-
-    /// A negative literal is one node. No literal has the digits `i64::MIN`.
-    fn negative(&mut self, a: Id) -> Id {
-        match self.graph.node(a) {
-            Node::Decimal { digits, exponent } => self.graph.push(Node::Decimal { digits: -digits, exponent }),
-            _ => self.graph.unary(Unary::Neg, a),
-        }
-    }
-
-    fn power(&mut self, base: Id, exponent: Id, span: &Span) -> Result<Id, Fault> {
-        let halves = self.rationals.of(&self.graph, exponent).map(|value| value + value);
-        let Some(halves) = halves.filter(|halves| halves.is_integer()) else {
-            let logarithm = self.graph.unary(Unary::Ln, base);
-            let product = self.graph.binary(Binary::Mul, exponent, logarithm);
-            return Ok(self.graph.unary(Unary::Exp, product));
-        };
-        let Some(count) = halves.abs().to_i32().filter(|&count| count <= 2 * MAX_EXPONENT) else {
-            return refuse(span, format!("a whole exponent must lie between -{MAX_EXPONENT} and {MAX_EXPONENT}"));
-        };
-        let whole = (count >= 2).then(|| self.whole_power(base, count / 2));
-        let root = (count % 2 == 1).then(|| self.graph.unary(Unary::Sqrt, base));
-        let one = self.graph.integer(1);
-        let magnitude = match (whole, root) {
-            (Some(whole), Some(root)) => self.graph.binary(Binary::Mul, whole, root),
-            (Some(only), None) | (None, Some(only)) => only,
-            (None, None) => {
-                // `1 + 0*base` stays undefined wherever the base is.
-                let zero = self.graph.integer(0);
-                let nothing = self.graph.binary(Binary::Mul, zero, base);
-                self.graph.binary(Binary::Add, one, nothing)
-            }
-        };
-        Ok(if halves.is_negative() { self.graph.binary(Binary::Div, one, magnitude) } else { magnitude })
-    }
-
-    fn whole_power(&mut self, base: Id, count: i32) -> Id {
-        if count == 1 {
-            return base;
-        }
-        let half = self.whole_power(base, count / 2);
-        let square = self.graph.unary(Unary::Square, half);
-        if count % 2 == 0 { square } else { self.graph.binary(Binary::Mul, square, base) }
-    }
-
-    /// Whether `id` needs a node for which `wanted` holds.
-    pub fn reads(&self, id: Id, wanted: impl Fn(Node) -> bool) -> bool {
-        self.graph.needed(&[id]).into_iter().any(|id| wanted(self.graph.node(id)))
-    }
 }
 
-pub(super) fn too_many_nodes<T>(span: &Span) -> Result<T, Fault> {
-    refuse(span, format!("the system is too large: it may have at most {MAX_NODES} distinct numbers and operations"))
+fn circle<'a>(name: &str, open: impl Iterator<Item = &'a str>) -> String {
+    let mut names: Vec<&str> = open.skip_while(|&open| open != name).take(LISTED_IN_A_CIRCLE + 1).collect();
+    if let Some(surplus) = names.get_mut(LISTED_IN_A_CIRCLE) {
+        *surplus = "...";
+    }
+    format!("circular definition: {} -> {name}", names.join(" -> "))
 }

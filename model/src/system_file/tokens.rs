@@ -1,16 +1,19 @@
 //! Splits an expression into tokens, taking the spellings of Python, MATLAB and typeset text too.
 
-use super::error::{Fault, Span, refuse};
+use super::error::Span;
 use crate::names::composed;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Token<'a> {
     Number(&'a str),
     Name(String),
-    /// One of `+ - * / ^ ( ) ,` or a comparison: `≥ ≤`.
+    /// The first character of a row of [`SYMBOLS`], or any other that starts no number and no name.
     Symbol(char),
     End,
 }
+
+/// What stands for `.T`.
+pub(super) const DOT_T: char = '⊤';
 
 /// Longer spellings come before their prefixes.
 const SYMBOLS: &[(char, &[&str])] = &[
@@ -18,33 +21,76 @@ const SYMBOLS: &[(char, &[&str])] = &[
     ('*', &["*", ".*", "×", "·", "⋅", "∗"]),
     ('/', &["/", "./", "÷", "∕"]),
     ('-', &["-", "−", "–", "‐", "‑"]),
-    ('+', &["+"]),
-    ('(', &["("]),
-    (')', &[")"]),
-    (',', &[","]),
+    ('\'', &["'", ".'", "′", "’"]),
+    (DOT_T, &[".T"]),
     ('≥', &[">=", "≥", "⩾"]),
     ('≤', &["<=", "≤", "⩽"]),
 ];
 
-/// Python's modules, which may stand before a function or `pi`.
-const MODULES: [&str; 7] = ["np.", "numpy.", "math.", "jnp.", "torch.", "sympy.", "sp."];
+/// Python's modules, which may stand before a function or a constant. Longer ones come before their prefixes.
+const MODULES: [&str; 9] = ["np.linalg.", "numpy.linalg.", "np.", "numpy.", "math.", "jnp.", "torch.", "sympy.", "sp."];
 
-/// The tokens of `text` with their bytes, ending in [`Token::End`].
-pub(super) fn tokens(text: &str) -> Result<Vec<(Token<'_>, Span)>, Fault> {
-    let mut tokens = Vec::new();
-    let mut rest = text;
+/// The white space before a token, which parts the elements and the rows of a matrix.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Gap {
+    None,
+    Space,
+    LineBreak,
+}
+
+/// A place in an expression's text, and the token that stands there.
+#[derive(Clone)]
+pub(super) struct Tokens<'a> {
+    pub text: &'a str,
+    pub token: Token<'a>,
+    pub span: Span,
+    pub gap: Gap,
+}
+
+impl<'a> Tokens<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let mut tokens = Self { text, token: Token::End, span: 0..0, gap: Gap::None };
+        tokens.advance();
+        tokens
+    }
+
+    /// The token as it is written.
+    pub fn spelling(&self) -> &'a str {
+        &self.text[self.span.clone()]
+    }
+
+    /// The token after this one.
+    pub fn following(&self) -> Self {
+        let mut following = self.clone();
+        following.advance();
+        following
+    }
+
+    /// Moves to the next token, and returns the bytes of the one that it passed.
+    pub fn advance(&mut self) -> Span {
+        let (gap, rest) = skip_gap(&self.text[self.span.end..]);
+        let other = || rest.chars().next().map_or((Token::End, 0), |first| (Token::Symbol(first), first.len_utf8()));
+        let (token, length) = symbol(rest).or_else(|| number(rest)).or_else(|| name(rest)).unwrap_or_else(other);
+        let at = self.text.len() - rest.len();
+        (self.token, self.gap) = (token, gap);
+        std::mem::replace(&mut self.span, at..at + length)
+    }
+}
+
+/// MATLAB's `...` at the end of a line joins it to the next. On a line of its own, it is NumPy's mark
+/// of rows left out, and stays.
+fn skip_gap(mut rest: &str) -> (Gap, &str) {
+    let mut gap = Gap::None;
     loop {
-        rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{200b}');
-        let at = text.len() - rest.len();
-        let Some(first) = rest.chars().next() else {
-            tokens.push((Token::End, at..at));
-            return Ok(tokens);
-        };
-        let Some((token, length)) = symbol(rest).or_else(|| number(rest)).or_else(|| name(rest)) else {
-            return refuse(&(at..at + first.len_utf8()), stray(first));
-        };
-        tokens.push((token, at..at + length));
-        rest = &rest[length..];
+        let after = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{200b}');
+        if rest[..rest.len() - after.len()].contains('\n') {
+            return (Gap::LineBreak, after);
+        } else if after.len() < rest.len() {
+            gap = Gap::Space;
+        }
+        let joined = after.strip_prefix("...").and_then(|end| end.trim_start_matches([' ', '\r']).strip_prefix('\n'));
+        let Some(next_line) = joined else { return (gap, after) };
+        (gap, rest) = (Gap::Space, next_line);
     }
 }
 
@@ -63,7 +109,8 @@ fn number(rest: &str) -> Option<(Token<'_>, usize)> {
     let bytes = rest.as_bytes();
     let after_digits = |from: usize| from + bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
     let mut end = after_digits(0);
-    if bytes.get(end) == Some(&b'.') {
+    // In `2.^A` the point belongs to the operator.
+    if bytes.get(end) == Some(&b'.') && (symbol(&rest[end..]).is_none() || rest[end..].starts_with(".**")) {
         end = after_digits(end + 1);
     }
     if matches!(&rest[..end], "" | ".") {
@@ -79,8 +126,9 @@ fn number(rest: &str) -> Option<(Token<'_>, usize)> {
 }
 
 fn name(rest: &str) -> Option<(Token<'_>, usize)> {
-    let qualified = MODULES.iter().find_map(|module| rest.strip_prefix(module)).filter(|bare| name_length(bare) > 0);
-    let bare = qualified.unwrap_or(rest);
+    let qualified = MODULES.iter().find_map(|module| rest.strip_prefix(module));
+    // `sp.T` transposes a vector called `sp`.
+    let bare = qualified.filter(|bare| !matches!(&bare[..name_length(bare)], "" | "T")).unwrap_or(rest);
     let length = rest.len() - bare.len() + name_length(bare);
     let name = &rest[..length];
     (length > 0).then(|| (Token::Name(composed(name)), length))
@@ -95,22 +143,22 @@ fn name_length(text: &str) -> usize {
     text.find(|c| !continues(c)).unwrap_or(text.len())
 }
 
-fn stray(character: char) -> String {
+/// The message for a character that can't stand where it does.
+pub(super) fn stray(character: char) -> String {
     let mend = match character {
         '²' | '³' | '¹' | '⁰' | '⁴'..='⁹' | '⁻' => "write a power with `^`, as in `x^2`",
         '>' | '<' => "a constraint is written with `>=` or `<=`, and a switch with `min`, `max` or `tanh`",
         '=' => "write only the right-hand side of an equation, and a constraint with `>=` or `<=`",
-        '[' | ']' | '{' | '}' => "group with round brackets, and call each state by its name, not by an index",
+        '{' | '}' => "group with round brackets, and write a vector in square ones",
+        ':' => "a colon belongs in a slice, as in `x[0:2]`; write a vector's elements out",
         '|' => "write `abs(x)` for an absolute value",
         '√' => "write `sqrt(x)` for a square root",
         '°' => "write an angle in radians, as in `30*pi/180`",
         ';' => "remove it",
         '#' | '%' => "a comment goes after the closing quote and starts with `#`; there is no remainder operator",
-        '\'' | '′' | '’' => "a derivative can't be read; name it as a state or a signal",
-        '@' => "there are no matrices; write the product out term by term",
-        '\\' => "write plain text, not LaTeX, as in `sin(theta)`",
-        '.' => "a name has no dots, and a number has one at most",
-        _ => "the operators are + - * / ^",
+        '\\' => "write plain text, not LaTeX, as in `sin(theta)`; there is no division by a matrix",
+        '.' => "a name has no dots, a number has one at most, and no element of a matrix may be left out",
+        _ => "the operators are + - * / ^ @",
     };
     format!("unexpected `{}` (U+{:04X}); {mend}", character.escape_debug(), u32::from(character))
 }

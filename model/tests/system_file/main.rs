@@ -1,0 +1,12 @@
+//! The reader of system files, through the library. The modules share one binary, so that it is linked once.
+
+mod arrays;
+mod builder;
+mod common;
+mod differences;
+mod errors;
+mod expressions;
+mod functions;
+mod numpy;
+mod sampling;
+mod tables;
