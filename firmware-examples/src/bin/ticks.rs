@@ -31,7 +31,7 @@ type Tick = dyn Fn(&mut Supervisor, &[f32], &[f32]) -> Decision;
 fn report(name: &str, certificate: Certificate, tick: &Tick) {
     let (n, mut radii, mut centre) = (certificate.state_count(), [0.0; MAX_STATES], [0.0; MAX_STATES]);
     radii.iter_mut().zip(certificate.state_ranges()).for_each(|(radius, [low, high])| *radius = 0.01 * (high - low));
-    let centres = certificate.contents().network.inputs.iter().skip(2).step_by(4);
+    let centres = certificate.network().inputs().map(|input| input.centre);
     centre.iter_mut().zip(centres).for_each(|(x, stored)| *x = stored);
     let (kind, rearm_level) = (certificate.kind(), certificate.c_max().next_down());
     let settings = Settings { kind, radii: &radii[..n], rearm_level, dwell: 0, max_pieces: MAX_PIECES };
