@@ -17,6 +17,10 @@ fn long_log(rows: usize) -> String {
     })
 }
 
+fn verdicts(output: &str) -> Vec<&str> {
+    output.lines().skip(1).filter_map(|row| row.split(',').next()).collect()
+}
+
 #[test]
 fn one_state_gets_its_verdict_v_and_v_dot() {
     let folder = folder_with(FOCUS, None);
@@ -68,7 +72,44 @@ fn a_long_log_keeps_its_order_and_is_answered_up_to_a_bad_line() {
     let mut command = roacert();
     command.arg("check").arg(folder.path("a.cert")).args(["--states", "-"]);
     let run = Run::of(command.stdin(std::fs::File::open(damaged).unwrap()));
-    assert_eq!(run.exits(2).complains("standard input, line 40002: `x` in the column `theta`").stdout, output);
+    assert_eq!(run.exits(2).complains("standard input, line 40002: `x` for `theta`").stdout, output);
+}
+
+#[test]
+fn columns_are_mapped_and_each_refusal_names_its_remedy() {
+    let folder = folder_with(FOCUS, None);
+    let check = |log: &str, options: &[&str]| {
+        folder.copy(&format!("tests/faults/logs/{log}"));
+        folder.run(&[&["check", "a.cert", "--states", log], options].concat())
+    };
+    let both = check("savetxt.txt", &[]).exits(1).stdout;
+    assert_eq!(verdicts(&both), ["inside", "outside"]);
+    assert_eq!(check("ros.csv", &["--columns", "omega=field.omega, theta=field.theta"]).exits(1).stdout, both);
+    assert_eq!(check("no-header.csv", &["--columns", "1,2"]).exits(1).stdout, both);
+    let first = check("px4.csv", &["--columns", "theta=xyz[0]", "--columns", "omega=3"]).exits(0).stdout;
+    assert!(both.starts_with(&first));
+    assert_eq!(check("preamble.csv", &["--header-line", "5"]).exits(0).stdout, first);
+
+    assert_eq!(check("preamble.csv", &[]).exits(2).complains("--header-line").stdout, "");
+    check("ros.csv", &[]).exits(2).complains("--columns theta=COLUMN,omega=COLUMN");
+    for (columns, cause) in [
+        ("thtea=1", "did you mean `theta`?"),
+        ("theta=1,theta=2", "given two columns"),
+        ("0,1", "counts from 1"),
+        ("1", "one column for each of theta,omega"),
+    ] {
+        check("no-header.csv", &["--columns", columns]).exits(2).complains(cause);
+    }
+    folder.run(&["check", "a.cert", "--state", "0,0", "--columns", "2,1"]).exits(2).complains("cannot be used with");
+}
+
+#[test]
+fn a_row_without_values_is_invalid_and_a_doubt_goes_to_stderr() {
+    let folder = folder_with(FOCUS, None);
+    folder.write("log.csv", "theta,omega\n0,0\n,\n0,0\n,\n");
+    let run = folder.run(&["check", "a.cert", "--states", "log.csv"]).exits(1);
+    let output = run.complains("warning: log.csv, line 5: the empty rows").stdout;
+    assert_eq!(verdicts(&output), ["inside", "invalid", "inside"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `roacert check`
 
+use super::log_options::LogOptions;
 use super::outcome::print_if_read;
 use super::output::{self, Output};
 use super::{Outcome, Status, print};
@@ -20,11 +21,13 @@ pub struct Arguments {
     #[arg(value_name = "FILE.cert")]
     certificate: PathBuf,
     /// One state, in the certificate's order and units, such as 0.1,-0.2
-    #[arg(long, group = "input", allow_hyphen_values = true, value_name = "X1,X2,...")]
+    #[arg(long, group = "input", allow_hyphen_values = true, value_name = "X1,X2,...", conflicts_with = "LogOptions")]
     state: Option<String>,
-    /// A CSV whose header names the states; - for standard input
+    /// A log with one state in each row, such as a CSV whose header names the states; - for standard input
     #[arg(long, group = "input", value_name = "FILE.csv")]
     states: Option<PathBuf>,
+    #[command(flatten)]
+    log: LogOptions,
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
@@ -33,7 +36,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     // Verdicts that were appended to the log would be read back as rows.
     Output::new("-", output::Kind::Verdicts, arguments.states.iter().chain([&arguments.certificate]))?;
     if let Some(path) = &arguments.states {
-        return check_log(&certificate, StateLog::open(path, states)?);
+        return check_log(&certificate, arguments.log.open(path, states)?);
     }
     let rows = judge(&certificate, &parse_state(&arguments.state.unwrap_or_default(), states)?);
     print([header(&certificate), &rows.text].concat())?;

@@ -6,6 +6,7 @@ mod example;
 mod export;
 mod inspect;
 mod landscape;
+mod log_options;
 mod outcome;
 #[allow(dead_code)]
 mod output;

@@ -1,174 +1,240 @@
-//! Finds the header, and with it the separator and each state's column.
+//! Finds where the table starts, and with that its separator and each state's column.
 
-use super::numbers::trimmed;
-use super::source::HEAD_BYTES;
-use super::{dialect, quoted};
-use csv::ByteRecord;
-use roacert_model::names::{composed, folded};
-use roacert_verifier::system::State;
+use super::Cause;
+use super::cells::{Cells, SEPARATORS, SPACES, is_comment, is_marked, unmarked, unquoted};
+use super::columns::{Title, Wanted};
+use super::error::{Fault, excerpt};
+use super::lines::{Head, Line, MAX_ROW_LINES};
+use super::numbers::{is_missing, is_number};
+use roacert_model::names::folded;
 use std::cmp::Reverse;
+use std::ops::{Range, RangeInclusive};
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
-
-pub(super) struct Column {
-    pub index: usize,
-    pub name: String,
-    unit: String,
-}
-
-pub(super) struct Header {
+/// The shape of the table in a log.
+#[derive(Clone)]
+pub(super) struct Table {
+    pub header: Option<Header>,
+    /// The number of lines before the first that can be a row.
+    pub start: u64,
     pub separator: u8,
-    /// The header's last line, and the byte after it.
+    /// How many cells a row may have. A header that ends in a separator allows one more than it names.
+    pub width: RangeInclusive<usize>,
+    /// The column of each state.
+    pub indices: Vec<usize>,
+}
+
+/// A line of the head, read as a header.
+#[derive(Clone)]
+pub(super) struct Header {
     pub line: u64,
-    pub end: u64,
-    /// One for each state, in the states' order.
-    pub columns: Vec<Column>,
-    cells: ByteRecord,
-    /// The number of cells up to the last that has a name.
-    named: usize,
-}
-
-/// A row read with one of the separators.
-struct Candidate {
-    separator: u8,
-    line: u64,
-    end: u64,
-    cells: ByteRecord,
-    /// For each state, the cells that name it.
-    matches: Vec<Vec<usize>>,
-}
-
-impl Candidate {
-    fn found(&self) -> usize {
-        self.matches.iter().filter(|cells| !cells.is_empty()).count()
-    }
-
-    /// The row that names most states is best; then the first; then the finest split of it.
-    fn rank(&self) -> impl Ord + use<> {
-        (Reverse(self.found()), self.line, Reverse(self.cells.len()))
-    }
+    last_line: u64,
+    pub separator: u8,
+    pub is_marked: bool,
+    pub titles: Vec<Title>,
 }
 
 impl Header {
-    /// The first row of `head` that names every state.
-    pub fn find(head: &[u8], states: &[State]) -> Result<Self, String> {
-        if head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0") {
-            return Err("this is a workbook or an archive; save the sheet as CSV".into());
+    /// The first of `lines`, joined by as many more as its quoted titles are wrapped over.
+    fn read(lines: &[Line], cells: &mut Cells) -> Self {
+        let is_odd = |line: &Line| line.text.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
+        let first = &lines[0];
+        let closing = is_odd(first).then(|| lines[1..].iter().take(MAX_ROW_LINES - 1).position(is_odd)).flatten();
+        let more = closing.map_or(&[][..], |at| &lines[1..at + 2]);
+        // A quote that runs on into numbers is a stray one.
+        let is_stray = more.iter().any(|line| cells.split(&unquoted(&line.text)).count_numbers() > 0);
+        let more = if is_stray || !cells.split(&first.text).is_open { &[] } else { more };
+        let text = more.iter().fold(unmarked(&first.text), |text, line| [&text, &b"\n"[..], &line.text].concat());
+        let last = more.last().unwrap_or(first);
+        cells.split(&text);
+        let (titles, is_marked) = (Title::all(&cells.texts()), is_marked(&first.text));
+        Self { line: first.number, last_line: last.number, separator: cells.separator, is_marked, titles }
+    }
+
+    fn width(&self) -> RangeInclusive<usize> {
+        let unnamed = self.titles.iter().rev().take_while(|title| title.text.is_empty()).count();
+        self.titles.len() - unnamed..=self.titles.len()
+    }
+
+    fn count_found(&self, wanted: &[Wanted]) -> usize {
+        wanted.iter().filter(|wanted| !wanted.matches(&self.titles).is_empty()).count()
+    }
+}
+
+impl Table {
+    pub fn find(head: &Head, wanted: &[Wanted], header_line: Option<u64>) -> Result<Self, Fault> {
+        let (mut search, lines) = (Search { wanted, splitters: SEPARATORS.map(Cells::new) }, &head.lines[..]);
+        if lines.iter().all(|line| line.text.trim_ascii().is_empty()) && !head.is_partial {
+            return Err((None, Cause::Empty));
         }
-        let loose_names = loose_names(states);
-        let mut best: Option<Candidate> = None;
-        for separator in SEPARATORS {
-            let mut reader = dialect(separator).from_reader(head);
-            let mut cells = ByteRecord::new();
-            while reader.read_byte_record(&mut cells).is_ok_and(|more| more) {
-                let (line, end) = (reader.position().line(), reader.position().byte());
-                let line = line - u64::from(head[..end as usize].ends_with(b"\n"));
-                if best.as_ref().is_some_and(|best| best.found() == states.len() && best.line < line) {
-                    break;
-                }
-                let matches = matches(&cells, states, &loose_names);
-                let candidate = Candidate { separator, line, end, cells: cells.clone(), matches };
-                best = best.into_iter().chain([candidate]).min_by_key(Candidate::rank);
+        let given =
+            |number| lines.iter().position(|line| line.number == number).ok_or((Some(number), Cause::NoHeaderLine));
+        let given = header_line.map(given).transpose()?;
+        let table = match (wanted.iter().map(Wanted::position).collect(), given) {
+            (Some(indices), _) => search.by_position(lines, indices, given)?,
+            (None, Some(at)) => search.by_name(head, at..at + 1)?,
+            (None, None) => search.by_name(head, 0..lines.len())?,
+        };
+        for (later, index) in table.indices.iter().enumerate() {
+            if let Some(earlier) = table.indices[..later].iter().position(|other| other == index) {
+                let states = [earlier, later].map(|state| wanted[state].state.clone());
+                return Err((None, Cause::SharedColumn { states, column: index + 1 }));
             }
         }
-        let best = best.filter(|_| !head.trim_ascii().is_empty()).ok_or("the file is empty")?;
-        if best.found() < states.len() {
-            return Err(explain_missing(&best, head, states));
+        Ok(table)
+    }
+}
+
+struct Search<'a> {
+    wanted: &'a [Wanted],
+    splitters: [Cells; SEPARATORS.len()],
+}
+
+impl Search<'_> {
+    fn by_name(&mut self, head: &Head, among: Range<usize>) -> Result<Table, Fault> {
+        let lines = &head.lines[..];
+        // Any sentence about the states names them between spaces, so those are the last resort.
+        let found = [false, true].into_iter().find_map(|spaces| self.header(lines, among.clone(), spaces));
+        let Some((header, separator)) = found else { return Err(self.explain_missing(head, among)) };
+        let indices = self.indices(&header)?;
+        Ok(Table { start: header.last_line, separator, width: header.width(), indices, header: Some(header) })
+    }
+
+    fn indices(&self, header: &Header) -> Result<Vec<usize>, Fault> {
+        let indices = self.wanted.iter().map(|wanted| wanted.index_in(&header.titles));
+        indices.collect::<Result<_, _>>().map_err(|cause| (Some(header.line), cause))
+    }
+
+    /// Spares most rows a reading as a header. After a quote, the names may be in the next lines.
+    fn may_name(&self, line: &Line) -> bool {
+        let text = folded(&String::from_utf8_lossy(&line.text));
+        text.contains('"') || self.wanted.iter().any(|wanted| text.contains(&folded(&wanted.label())))
+    }
+
+    /// The line at the start of `lines`, split so that it names most states, and then most finely.
+    fn best_reading(&mut self, lines: &[Line], spaces: bool) -> Option<(usize, Header)> {
+        let splitters = self.splitters.iter_mut().filter(|cells| (cells.separator == SPACES) == spaces);
+        let readings = splitters.map(|cells| Header::read(lines, cells));
+        // Of equals the last wins, so one column counts as comma-separated.
+        let readings = readings.map(|header| (header.count_found(self.wanted), header));
+        readings.max_by_key(|(found, header)| (*found, header.titles.len()))
+    }
+
+    /// The header, and the separator of its rows. Titles and comments may name the states too: of the lines
+    /// that do before the first row, the header is the first that is as wide as that row, and no comment.
+    fn header(&mut self, lines: &[Line], among: Range<usize>, spaces: bool) -> Option<(Header, u8)> {
+        let (mut candidates, mut row) = (Vec::new(), None);
+        for at in among.start..lines.len() {
+            let above = candidates.last().filter(|header: &&Header| header.last_line < lines[at].number);
+            if above.is_some_and(|header| self.is_row(&lines[at].text, header)) {
+                row = Some(&lines[at].text);
+                break;
+            }
+            let reading = (among.contains(&at) && self.may_name(&lines[at]))
+                .then(|| self.best_reading(&lines[at..], spaces))
+                .flatten();
+            candidates.extend(reading.filter(|(found, _)| *found == self.wanted.len()).map(|(_, header)| header));
         }
-        let columns = states.iter().zip(&best.matches).map(|(state, found)| column(state, found, &best.cells));
-        let columns = columns.collect::<Result<_, _>>().map_err(|cause| format!("line {}: {cause}", best.line))?;
-        let Candidate { separator, line, end, cells, .. } = best;
-        let named = cells.len() - cells.iter().rev().take_while(|cell| trimmed(cell).is_empty()).count();
-        Ok(Self { separator, line, end, columns, cells, named })
+        let fitted = candidates.into_iter().map(|header| (row.and_then(|row| self.fit(&header, row)), header));
+        let (fit, header) = fitted.min_by_key(|(fit, header)| (fit.is_none(), header.is_marked))?;
+        let mut below = lines.iter().filter(|line| line.number > header.last_line).peekable();
+        let is_spaced = |cells: &Cells| cells.len() > 1 && cells.count_numbers() > 0;
+        let is_last = below.peek().is_none();
+        let is_sentence =
+            spaces && fit.is_none() && !is_last && !below.any(|line| is_spaced(self.split(&line.text, SPACES)));
+        let separator = fit.unwrap_or(header.separator);
+        (!is_sentence).then_some((header, separator))
     }
 
-    /// A cell too many or too few could shift a state into another column.
-    pub fn check_width(&self, record: &ByteRecord) -> Result<(), String> {
-        let mend = if record.len() < self.named {
-            "the row is cut short, or a separator is missing"
-        } else if record.len() <= self.cells.len()
-            || record.iter().skip(self.cells.len()).all(|c| trimmed(c).is_empty())
-        {
-            return Ok(());
-        } else if self.separator == b',' {
-            "if its numbers have decimal commas, separate the columns with semicolons"
-        } else {
-            "give every column a name"
+    /// Whether `line` has a value, which may be a missing one, for each state.
+    fn is_row(&mut self, line: &[u8], header: &Header) -> bool {
+        let states = self.wanted.len();
+        let has_values = |cells: &Cells| {
+            let numbers = cells.count_numbers();
+            numbers > 0 && numbers + cells.iter().filter(|cell| is_missing(cell)).count() >= states
         };
-        Err(format!("the header has {} columns, and this row has {}; {mend}", self.named, record.len()))
+        !is_comment(line) && (has_values(self.split(line, header.separator)) || self.retyped(header, line).is_some())
     }
 
-    /// Whether `record` is the header again, as in logs joined end to end.
-    pub fn is_repeated_in(&self, record: &ByteRecord) -> bool {
-        self.columns
-            .iter()
-            .all(|column| record.get(column.index).map(trimmed) == Some(trimmed(&self.cells[column.index])))
+    fn split(&mut self, line: &[u8], separator: u8) -> &Cells {
+        let index = SEPARATORS.iter().position(|&known| known == separator).unwrap_or_default();
+        self.splitters[index].split(line)
     }
 
-    /// Whether `record` holds the states' own units.
-    pub fn has_units_in(&self, record: &ByteRecord) -> bool {
-        let is_unit = |cell, column: &Column| same_unit(&String::from_utf8_lossy(trimmed(cell)), &column.unit);
-        self.columns.iter().all(|column| record.get(column.index).is_some_and(|cell| is_unit(cell, column)))
+    /// The separator that makes `row` as wide as `header`.
+    fn fit(&mut self, header: &Header, row: &[u8]) -> Option<u8> {
+        let fits = header.width().contains(&self.split(row, header.separator).len());
+        if fits { Some(header.separator) } else { self.retyped(header, row) }
     }
-}
 
-/// A header cell's name and unit: `theta`, `theta (rad)` or `# theta [rad]`.
-fn name_and_unit(cell: &[u8]) -> (String, String) {
-    let text = String::from_utf8_lossy(trimmed(cell));
-    let text = text.trim_start_matches(['#', '%', '\u{feff}']);
-    let bracketed = text.strip_suffix([')', ']']).and_then(|open| open.split_once(['(', '[']));
-    let (name, unit) = bracketed.unwrap_or((text, ""));
-    (composed(name.trim()), unit.trim().into())
-}
-
-fn same_unit(written: &str, unit: &str) -> bool {
-    let plain = |unit: &str| unit.replace([' ', '(', ')', '[', ']'], "").trim_matches('-').to_owned();
-    plain(written) == plain(unit)
-}
-
-/// Each state's name without its letter case, where that can mean no other state.
-fn loose_names(states: &[State]) -> Vec<Option<String>> {
-    let all: Vec<_> = states.iter().map(|state| folded(&state.name)).collect();
-    all.iter().map(|name| (all.iter().filter(|&other| other == name).count() == 1).then(|| name.clone())).collect()
-}
-
-/// An exact name wins over a loose one.
-fn matches(cells: &ByteRecord, states: &[State], loose_names: &[Option<String>]) -> Vec<Vec<usize>> {
-    let exact: Vec<_> = cells.iter().map(|cell| name_and_unit(cell).0).collect();
-    let loose: Vec<_> = exact.iter().map(|name| folded(name)).collect();
-    let find = |names: &[String], wanted: &str| (0..names.len()).filter(|&i| names[i] == wanted).collect::<Vec<_>>();
-    let of_state = |(state, loose_name): (&State, &Option<String>)| match (find(&exact, &state.name), loose_name) {
-        (found, Some(name)) if found.is_empty() => find(&loose, name),
-        (found, _) => found,
-    };
-    states.iter().zip(loose_names).map(of_state).collect()
-}
-
-fn column(State { name, unit, .. }: &State, found: &[usize], cells: &ByteRecord) -> Result<Column, String> {
-    if let [first, second, ..] = found {
-        return Err(format!("the columns {} and {} are both called `{name}`; rename one", first + 1, second + 1));
+    /// NumPy's header is typed by hand, and so may have commas where its rows have spaces, or the reverse.
+    fn retyped(&mut self, header: &Header, row: &[u8]) -> Option<u8> {
+        let fits = |cells: &Cells| header.width().contains(&cells.len()) && cells.count_numbers() == cells.len();
+        let mut separators =
+            SEPARATORS.into_iter().filter(|&separator| [separator, header.separator].contains(&SPACES));
+        separators.find(|&separator| fits(self.split(row, separator)))
     }
-    let (_, written) = name_and_unit(&cells[found[0]]);
-    if !written.is_empty() && !unit.is_empty() && !same_unit(&written, unit) {
-        let mend = format!("convert the values if need be, and call the column `{name}`");
-        return Err(format!("the column `{name}` is in {written:?}, and the certificate's unit is {unit:?}; {mend}"));
-    }
-    Ok(Column { index: found[0], name: name.clone(), unit: unit.clone() })
-}
 
-fn explain_missing(best: &Candidate, head: &[u8], states: &[State]) -> String {
-    let missing = states.iter().zip(&best.matches).filter(|(_, cells)| cells.is_empty());
-    let missing = missing.map(|(state, _)| format!("`{}`", state.name)).collect::<Vec<_>>().join(", ");
-    let row = head.split(|&byte| byte == b'\n').nth(best.line as usize - 1).unwrap_or_default();
-    let encoding = str::from_utf8(row).is_err() || row.contains(&0);
-    let mend = if encoding { "; save the file with the UTF-8 encoding" } else { "" };
-    if best.found() > 0 {
-        return format!("line {}: the header {} has no column for {missing}{mend}", best.line, quoted(row));
+    /// With no name to look for, the first row with numbers in the states' columns shows the separator.
+    fn by_position(&mut self, lines: &[Line], indices: Vec<usize>, header: Option<usize>) -> Result<Table, Fault> {
+        let below = header.map_or(0, |at| at + 1);
+        let mut rows = (below..lines.len()).filter(|&at| !is_comment(&lines[at].text));
+        let shape = |at: usize| {
+            let shapes = self.splitters.iter_mut().filter_map(|cells| {
+                let cells = cells.split(&lines[at].text);
+                let is_used = cells.len() > 1 || cells.separator == b',';
+                let shape = (cells.len() - cells.count_numbers(), cells.separator, cells.len(), at);
+                (is_used && indices.iter().all(|&index| is_number(cells.get(index)))).then_some(shape)
+            });
+            shapes.min_by_key(|&(not_numbers, ..)| not_numbers)
+        };
+        let no_numbers = (None, Cause::NoNumbers { columns: indices.iter().map(|index| index + 1).collect() });
+        let (_, separator, width, at) = rows.clone().find_map(shape).ok_or(no_numbers)?;
+        if indices == [0] && width == 2 && is_number(&lines[at].text) && at == 0 {
+            return Err((Some(lines[at].number), Cause::AmbiguousSeparator { text: excerpt(&lines[at].text) }));
+        }
+
+        let is_data = |cells: &Cells| {
+            cells.count_numbers() > 0 || cells.len() == width && indices.iter().all(|&i| is_missing(cells.get(i)))
+        };
+        let first = rows.find(|&at| is_data(self.split(&lines[at].text, separator))).unwrap_or(at);
+        let mut cells = Cells::new(separator);
+        let above = header.map_or(0..first, |at| at..at + 1).map(|at| Header::read(&lines[at..], &mut cells));
+        let fitting = above.filter(|above| header.is_some() || above.width().contains(&width));
+        let header = fitting.min_by_key(|header| header.is_marked);
+        let Some(header) = header else {
+            return Ok(Table { header, start: lines[first].number - 1, separator, width: width..=width, indices });
+        };
+        let indices = self.indices(&header).map_err(|fault| match fault {
+            (line, Cause::MissingColumns { names, .. }) => {
+                (line, Cause::MissingColumns { names, header: excerpt(&lines[below.saturating_sub(1)].text) })
+            }
+            fault => fault,
+        })?;
+        Ok(Table { start: header.last_line, separator, width: header.width(), indices, header: Some(header) })
     }
-    let within = if head.len() == HEAD_BYTES { format!(" in the first {} KiB", HEAD_BYTES >> 10) } else { "".into() };
-    format!(
-        "no header{within} names the states {missing}, separated by commas, semicolons or tabs; line {} is {}{mend}",
-        best.line,
-        quoted(row)
-    )
+
+    fn explain_missing(&mut self, head: &Head, among: Range<usize>) -> Fault {
+        let (lines, is_given, states) = (&head.lines[..], among.len() < head.lines.len(), self.wanted.len());
+        let among: Vec<_> = among.filter(|&at| is_given || self.may_name(&lines[at])).collect();
+        let readings = among.into_iter().flat_map(|at| [(at, false), (at, true)]);
+        let readings = readings.filter_map(|(at, spaces)| Some((at, self.best_reading(&lines[at..], spaces)?)));
+        let readings: Vec<_> = readings
+            .filter(|(_, (found, _))| (usize::from(!is_given)..states).contains(found))
+            .take(MAX_ROW_LINES)
+            .collect();
+        let missing = |titles: &[Title]| {
+            self.wanted.iter().filter(|wanted| wanted.matches(titles).is_empty()).map(Wanted::label).collect()
+        };
+        let is_text = |line: &[u8]| str::from_utf8(line).is_ok() && !line.contains(&0);
+        let start = lines.first().map_or(&[][..], |line| &line.text);
+        match readings.into_iter().min_by_key(|(_, (found, _))| Reverse(*found)) {
+            Some((at, _)) if !is_text(&lines[at].text) => (Some(lines[at].number), Cause::Encoding),
+            Some((at, (_, header))) => {
+                let names = missing(&header.titles);
+                (Some(header.line), Cause::MissingColumns { names, header: excerpt(&lines[at].text) })
+            }
+            None if !is_text(start) => (None, Cause::Encoding),
+            None => (None, Cause::NoHeader { names: missing(&[]), start: excerpt(start), is_partial: head.is_partial }),
+        }
+    }
 }

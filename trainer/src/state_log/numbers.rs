@@ -1,10 +1,11 @@
 //! Numbers as they stand in cells, each rounded once, to the nearest f32.
 
-use super::{StateLogError, quoted};
+use super::error::excerpt;
+use super::{Cause, NumberFault, StateLogError};
 use roacert_verifier::system::State;
 
-/// What stands for "no value" in spreadsheets, R and databases.
-const MISSING: [&str; 10] = ["", "NA", "N/A", "null", "None", "#N/A", "#NUM!", "#DIV/0!", "#VALUE!", "#REF!"];
+/// What stands for "no value" in spreadsheets, R, pandas and databases.
+const MISSING: [&str; 7] = ["", "NA", "N/A", "null", "None", "<NA>", "#N/A"];
 
 /// A log's decimal mark. Once it is known the other is refused, since that may group thousands.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,8 +26,8 @@ impl Mark {
         (is_number && !grouped).then_some(if text.contains('.') { Self::Point } else { Self::Comma })
     }
 
-    /// The cell's value, NaN for a missing one, or the end of a sentence about the cell.
-    pub fn parse(&mut self, cell: &[u8]) -> Result<f32, &'static str> {
+    /// The cell's value, or NaN for a missing one.
+    pub fn parse(&mut self, cell: &[u8]) -> Result<f32, NumberFault> {
         if *self == Self::Point
             && let Ok(value) = fast_float2::parse(cell.trim_ascii())
         {
@@ -39,13 +40,12 @@ impl Mark {
         let text = if cell.is_ascii() { cell.to_vec() } else { plain(cell).into_bytes() };
         let (comma, point) = (text.contains(&b','), text.contains(&b'.'));
         let pointed: Vec<u8> = text.into_iter().map(|byte| if byte == b',' { b'.' } else { byte }).collect();
-        let value = fast_float2::parse(&pointed)
-            .map_err(|_| "is not a number; write it like -1234.5, with no unit or thousands separator")?;
+        let value = fast_float2::parse(&pointed).map_err(|_| NumberFault::NotANumber)?;
         match *self {
-            Self::Point if comma => return Err("has a comma, but other numbers here have a decimal point"),
-            Self::Comma if point => return Err("has a point, but other numbers here have a decimal comma"),
+            Self::Point if comma => return Err(NumberFault::Comma),
+            Self::Comma if point => return Err(NumberFault::Point),
             Self::Unknown { comma_is_decimal: false } if comma && Self::shown_by(cell).is_none() => {
-                return Err("is ambiguous, as its comma may group thousands; save the log with decimal points");
+                return Err(NumberFault::Ambiguous);
             }
             Self::Unknown { .. } if comma => *self = Self::Comma,
             Self::Unknown { .. } if point => *self = Self::Point,
@@ -55,8 +55,16 @@ impl Mark {
     }
 }
 
+/// A spreadsheet's errors look like `#REF!` or `#NAME?` in every language, and `####` is a value too wide to show.
 pub(super) fn is_missing(cell: &[u8]) -> bool {
-    MISSING.iter().any(|missing| cell.eq_ignore_ascii_case(missing.as_bytes()))
+    matches!(cell, [b'#', .., b'!' | b'?'])
+        || cell.iter().all(|&byte| byte == b'#')
+        || MISSING.iter().any(|missing| cell.eq_ignore_ascii_case(missing.as_bytes()))
+}
+
+/// Whether a cell is a number with either decimal mark.
+pub(super) fn is_number(cell: &[u8]) -> bool {
+    !is_missing(trimmed(cell)) && Mark::Unknown { comma_is_decimal: true }.parse(cell).is_ok()
 }
 
 /// A cell without its padding, nor the quotes that the CSV reader keeps after a space.
@@ -80,14 +88,14 @@ pub fn parse_state(text: &str, states: &[State]) -> Result<Vec<f32>, StateLogErr
         (false, true) => (bare.split(',').collect(), Mark::Point),
         (false, false) => (bare.split_whitespace().collect(), Mark::Point),
     };
+    let refuse = |cause| StateLogError { log: None, line: None, cause };
     if cells.len() != states.len() || cells.iter().any(|cell| cell.trim().is_empty()) {
-        let names = states.iter().map(|state| state.name.as_str()).collect::<Vec<_>>().join(",");
-        let (typed, count) = (quoted(text.as_bytes()), states.len());
-        return Err(StateLogError(format!("the state {typed} needs {count} values, in the order {names}")));
+        let states = states.iter().map(|state| state.name.clone()).collect();
+        return Err(refuse(Cause::ValueCount { text: excerpt(text.as_bytes()), states }));
     }
     let parse = |(cell, state): (&&str, &State)| {
-        let refuse = |cause| StateLogError(format!("{} for `{}` {cause}", quoted(cell.as_bytes()), state.name));
-        mark.parse(cell.as_bytes()).map_err(refuse)
+        let cause = |fault| Cause::Number { state: state.name.clone(), text: excerpt(cell.as_bytes()), fault };
+        mark.parse(cell.as_bytes()).map_err(cause).map_err(refuse)
     };
     cells.iter().zip(states).map(parse).collect()
 }
