@@ -92,3 +92,76 @@ fn verdicts_are_never_appended_to_their_own_log() {
         assert_eq!(folder.read("log.csv"), log);
     }
 }
+
+/// Each command that writes, as a script that takes the output's path, with the name of its usual output.
+const WRITERS: [(&str, &str); 2] = [("plot a.cert -o", "own.svg"), ("plot a.cert --trajectory log.csv -o", "own.png")];
+
+fn folder_with_inputs() -> Folder {
+    let folder = folder_with_certificate();
+    folder.write("a.toml", FOCUS);
+    folder.write("log.csv", "theta,omega\n0,0\n");
+    folder
+}
+
+#[test]
+fn no_output_replaces_a_file_of_another_kind() {
+    for (command, own) in WRITERS {
+        let (folder, extension) = (folder_with_inputs(), &own[3..]);
+        folder.write("broken.toml", "name = ");
+        folder.write("main.h", "// Motor control\n");
+        let mut others = vec!["a.toml", "broken.toml", "log.csv", "main.h"];
+        others.extend((extension != ".cert").then_some("a.cert"));
+        for (number, other) in others.into_iter().enumerate() {
+            let (link, before) = (format!("link{number}{extension}"), folder.read(other));
+            symlink(other, folder.path(&link)).unwrap();
+            shell(&folder, &format!("\"$0\" {command} {link}")).exits(2).complains("would overwrite");
+            shell(&folder, &format!("\"$0\" {command} ./{other}")).exits(2);
+            assert_eq!(folder.read(other), before, "{command} {other}");
+        }
+        folder.write(own, FOCUS);
+        shell(&folder, &format!("\"$0\" {command} {own}")).exits(2).complains("would overwrite the system file");
+    }
+}
+
+#[test]
+fn an_output_replaces_an_empty_file_or_its_own_kind_and_a_dash_is_stdout() {
+    for (command, own) in WRITERS {
+        let folder = folder_with_inputs();
+        folder.write(own, "");
+        shell(&folder, &format!("\"$0\" {command} {own}")).exits(0);
+        let first = folder.read(own);
+        folder.write(own, [&first[..], b"more"].concat());
+        shell(&folder, &format!("\"$0\" {command} {own}")).exits(0);
+        assert!(folder.read(own) == first, "{command}");
+
+        // A picture without a name is an SVG.
+        if own != "own.png" {
+            for stdout in ["-", "/dev/stdout"] {
+                folder.write("out", "old\n");
+                shell(&folder, &format!("\"$0\" {command} {stdout} >> out")).exits(0);
+                assert!(folder.read("out") == [b"old\n", &first[..]].concat(), "{command} {stdout}");
+            }
+        }
+        assert!(!folder.path("-").exists());
+    }
+}
+
+#[test]
+fn no_output_is_appended_to_an_input() {
+    for (command, _) in WRITERS {
+        let (folder, input) = (folder_with_inputs(), command.split(' ').nth(1).unwrap());
+        let before = folder.read(input);
+        fs::hard_link(folder.path(input), folder.path("alias")).unwrap();
+        shell(&folder, &format!("\"$0\" {command} - >> alias")).exits(2).complains("an input");
+        assert_eq!(folder.read(input), before);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn binary_output_to_a_terminal_is_refused() {
+    let folder = folder_with_inputs();
+    // Opening this device makes a new pseudo-terminal, which nothing else uses.
+    symlink("/dev/ptmx", folder.path("terminal.png")).unwrap();
+    folder.run(&["plot", "a.cert", "-o", "terminal.png"]).exits(2).complains("it is a terminal");
+}
