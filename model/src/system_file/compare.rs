@@ -16,8 +16,13 @@ const LISTED: usize = 40;
 /// Expressions are compared by structure, up to exact arithmetic on decimals and the order of the two
 /// operands of `+`, `*`, `min` and `max`. Firmware reads constants and signals by name, so a name that both
 /// systems have must have the same value in both. A name that only one has doesn't count, nor does the system's
-/// own, nor the order of the constraints.
+/// own, nor the order of the constraints. A malformed system differs from every system.
 pub fn differences(certified: &System, file: &System) -> Vec<String> {
+    for (system, owner) in [(certified, "the certificate"), (file, "the file")] {
+        if let Err(error) = system.validate() {
+            return vec![format!("{owner} is malformed: {error}")];
+        }
+    }
     let mut classes = Classes::default();
     let sides =
         [certified, file].map(|system| Side { system, printer: Printer::new(system), classes: classes.of(system) });
@@ -75,9 +80,8 @@ enum Key {
 impl Classes {
     fn of(&mut self, system: &System) -> Vec<Id> {
         // What is held reads no held value, but may come later in the graph: a first pass classifies it.
-        let holds = system.sampling.iter().flat_map(|sampling| &sampling.holds);
         let first = self.pass(system, &[]);
-        self.pass(system, &holds.map(|&hold| first[hold as usize]).collect::<Vec<_>>())
+        self.pass(system, &system.holds().iter().map(|&hold| first[hold as usize]).collect::<Vec<_>>())
     }
 
     fn pass(&mut self, system: &System, holds: &[Id]) -> Vec<Id> {
@@ -190,8 +194,7 @@ impl<'a> Report<'a> {
 
 fn held_hint(sides: &[Side; 2]) -> String {
     let [certified, file] = sides.each_ref().map(|Side { system, printer, .. }| {
-        let holds = system.sampling.iter().flat_map(|sampling| &sampling.holds);
-        list(holds.map(|&hold| printer.text(hold)).collect::<Vec<_>>().iter())
+        list(system.holds().iter().map(|&hold| printer.text(hold)).collect::<Vec<_>>().iter())
     });
     if certified == file { String::new() } else { format!(": one holds {certified}, the other {file}") }
 }

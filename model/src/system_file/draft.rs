@@ -4,7 +4,7 @@ use super::exact::Rationals;
 use crate::graph::{Binary, Graph, Id, Node, Unary, nearest};
 use crate::limits::MAX_NODES;
 use num_rational::BigRational;
-use num_traits::{Signed, ToPrimitive};
+use num_traits::{Signed, ToPrimitive, Zero};
 
 /// The largest whole exponent.
 const MAX_EXPONENT: i32 = 1024;
@@ -87,14 +87,17 @@ impl Draft {
         id
     }
 
-    fn reads_of(&self, node: Node) -> Reads {
+    fn reads_of(&mut self, node: Node) -> Reads {
         let partial = |partial| Reads { partial, ..Reads::default() };
         match node {
             Node::State(_) | Node::Held(_) => Reads { state: true, ..Reads::default() },
             Node::Ranged(_) => Reads { ranged: true, ..Reads::default() },
             Node::Decimal { .. } | Node::Pi => Reads::default(),
             Node::Unary(op, a) => self.reads(a).and(partial(matches!(op, Unary::Sqrt | Unary::Ln))),
-            Node::Binary(op, a, b) => self.reads(a).and(self.reads(b)).and(partial(op == Binary::Div)),
+            Node::Binary(op, a, b) => {
+                let may_divide_by_zero = op == Binary::Div && self.exact(b).is_none_or(Zero::is_zero);
+                self.reads(a).and(self.reads(b)).and(partial(may_divide_by_zero))
+            }
         }
     }
 

@@ -16,6 +16,10 @@ pub(super) enum Function {
     /// Folds the elements of a vector.
     Reduce(Binary),
     Clamp,
+    /// NumPy's.
+    Transpose,
+    /// Without NumPy's prefix it may be MATLAB's, which turns a vector too.
+    TransposeMatrix,
     Dot,
     Cross,
     Outer,
@@ -84,7 +88,7 @@ const FUNCTIONS: &[(&[&str], usize, Function)] = &[
     (&["multiply"], 2, Function::Fold(Binary::Mul)),
     (&["divide"], 2, Function::Fold(Binary::Div)),
     (&["matmul"], 2, Function::Formula("a @ b")),
-    (&["transpose"], 1, Function::Formula("a.T")),
+    (&["transpose"], 1, Function::Transpose),
     (&["sum"], 1, Function::Reduce(Binary::Add)),
     (&["norm"], 1, Function::Formula("sqrt(sum(a.^2))")),
     (&["dot"], 2, Function::Dot),
@@ -187,6 +191,7 @@ pub(super) fn find(name: &str, count: usize, options: &[&str]) -> Result<Functio
         (Function::Fold(op), _) if is_qualified && matches!(unqualified(name), "min" | "max") => {
             Ok(Function::FoldNumbers(op))
         }
+        (Function::Transpose, _) if !is_qualified => Ok(Function::TransposeMatrix),
         (Function::Filled(_), _) if count == 1 && !is_qualified => Err(format!(
             "`{name}(n)` is a vector in NumPy and a matrix in MATLAB; write `np.{name}(n)` or `{name}(n, n)`"
         )),

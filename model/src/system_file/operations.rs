@@ -67,7 +67,11 @@ fn fold(draft: &mut Draft, op: Binary, operands: &[Array]) -> Result<Array, Stri
 }
 
 fn scale(draft: &mut Draft, op: Binary, operands: &[Array]) -> Result<Array, String> {
-    if operands.iter().any(|operand| operand.single().is_some()) {
+    let numbers = operands.iter().filter(|operand| operand.single().is_some()).count();
+    if numbers == 1 && op == Binary::Mul {
+        // `B*u` is a product of matrices too.
+        return elementwise(draft, operands, |draft, ids| Ok(draft.sum_of_products([(ids[0], ids[1])].into_iter())));
+    } else if numbers > 0 {
         return fold(draft, op, operands);
     }
     let (sign, mend) = if op == Binary::Mul {
@@ -108,6 +112,10 @@ fn call(draft: &mut Draft, function: Function, arguments: &[Array]) -> Result<Ar
             Ok(Array::number(ids[1..].iter().fold(ids[0], |a, &b| draft.binary(op, a, b))))
         }
         Function::Clamp => elementwise(draft, arguments, |draft, ids| draft.clamp(ids[0], ids[1], ids[2])),
+        Function::TransposeMatrix if matches!(first.shape, Shape::Vector(2.., _)) => {
+            Err("`transpose` turns a vector in MATLAB, and leaves it in NumPy; write `x'` or `x.T`".into())
+        }
+        Function::Transpose | Function::TransposeMatrix => result(draft, &Operation::Transpose, arguments),
         Function::Dot => array::dot(draft, first, &arguments[1]),
         Function::Cross => array::cross(draft, first, &arguments[1]),
         Function::Outer => array::outer(draft, first, &arguments[1]),

@@ -1,6 +1,9 @@
 //! Vectors and matrices: MATLAB's spellings, what is refused, and vectors as states. `numpy.rs` has NumPy's.
 
 use crate::common::{is_refused, motions, system, values, with_signal};
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
 use roacert_model::SystemFile;
 use roacert_model::system_file::{differences, expression_text};
 
@@ -67,6 +70,8 @@ fn matlab_s_operations_give_matlab_s_results() {
         ("[zeros(1, 2) ones(1, 1)] @ eye(3)", "0=0 1=0 2=1"),
         ("max(v, 2)", "0=2 1=2 2=3"),
         ("diag(B(:))", "00=5 01=0 10=0 11=6"),
+        ("K(:)' @ K(:)", "=113"),
+        ("transpose(A) @ B", "0=23 1=34"),
         ("dot(B, K)", "=83"),
         ("Matrix([x, y]).T @ K", "=230"),
         ("interp(K, [0, 10], [0, 20])", "0=14 1=16"),
@@ -105,6 +110,8 @@ fn what_numpy_and_matlab_read_differently_is_refused() {
         ("§np.max(K, 0)", "an axis"),
         ("§zeros(3)", "`np.zeros(n)` or `zeros(n, n)`"),
         ("§diag(B)", "write `diag(v(:))`"),
+        ("A §.* K(:)", "by rows or by columns"),
+        ("§transpose(K) @ K", "write `x'` or `x.T`"),
         ("§sum(A)", "must be a vector"),
         ("§dot(A, A)", "multiply matrices with `@`"),
         ("§A(3)", "takes two indices"),
@@ -154,9 +161,30 @@ fn bad_shapes_are_refused() {
 
 #[test]
 fn a_product_drops_a_zero_only_where_the_other_factor_is_always_defined() {
-    let system = system(&with_signal("", "[0 1 0; 2 0 0] @ [x; sin(y); 1/x]"));
-    let texts: Vec<_> = system.signals.iter().map(|signal| expression_text(&system, signal.node)).collect();
-    assert_eq!(texts, ["sin(y) + 0*(1/x)", "2*x + 0*(1/x)"]);
+    let texts = |f: &str| {
+        let system = system(&with_signal("", f));
+        system.signals.iter().map(|signal| expression_text(&system, signal.node)).collect::<Vec<_>>()
+    };
+    assert_eq!(texts("[0 1 0; 2 0 0] @ [x; sin(y); 1/x]"), ["sin(y) + 0*(1/x)", "2*x + 0*(1/x)"]);
+    assert_eq!(texts("[0; 1]*(x/2)"), ["0", "x/2"]);
+    assert_eq!(texts("0*[x/(1 - 1), sqrt(x), ln(x)]"), ["0*(x/(1 - 1))", "0*sqrt(x)", "0*ln(x)"]);
+}
+
+#[test]
+fn any_jumble_of_array_syntax_gives_a_valid_system_or_a_place() {
+    let pieces = "A A B K W v x 1 2 -1 [ [ ] ] ( ) ) , , ; : ' .T @ * .* .^ + - end [1] [:,0] (1) (:) [1;2] [[3]] ... \
+                  diag( dot( outer( max( eye( interp( interp1( Matrix( concatenate([ np.zeros( 'linear' dtype=";
+    let pieces: Vec<&str> = pieces.split(' ').chain([" ", " ", "\n"]).collect();
+    let (mut random, mut accepted) = (Pcg64Mcg::seed_from_u64(1), 0);
+    for _ in 0..40_000 {
+        let jumble: String = (0..random.random_range(1..7)).map(|_| *pieces.choose(&mut random).unwrap()).collect();
+        let jumble = if random.random() { format!("[{jumble}]") } else { jumble };
+        match SystemFile::parse(&with_signal(PARAMETERS, &jumble)) {
+            Ok(file) => accepted += file.system.validate().map(|()| 1).expect(&jumble),
+            Err(error) => assert!(error.position.is_some(), "{jumble}"),
+        }
+    }
+    assert!(accepted > 1000, "only {accepted} got past the parser");
 }
 
 const VECTORS: &str = r#"name = "a"

@@ -4,7 +4,7 @@ use roacert_model::SystemFile;
 use roacert_model::graph::{Id, Node};
 use roacert_model::system::System;
 use roacert_model::system_file::expression_text;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[track_caller]
 pub fn system(text: &str) -> System {
@@ -42,9 +42,14 @@ period = 0.5
 held = [{ name = "u" }]
 "#;
 
+/// A path from the repository's root.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
 /// The text of `tests/faults/NAME.toml`.
 pub fn fault(name: &str) -> String {
-    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../tests/faults/{name}.toml"))).unwrap()
+    std::fs::read_to_string(repository(&format!("tests/faults/{name}.toml"))).unwrap()
 }
 
 /// `marked` must be refused for `cause`, at the place that `§` marks if it has one.

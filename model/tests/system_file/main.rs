@@ -7,6 +7,8 @@ mod differences;
 mod errors;
 mod expressions;
 mod functions;
+mod large;
 mod numpy;
 mod sampling;
+mod stored;
 mod tables;

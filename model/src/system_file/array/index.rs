@@ -34,6 +34,10 @@ pub fn index(
     let all = Subscript::Slice { from: false, to: false };
     let [of_rows, of_columns] = match (array.shape, origin, subscripts) {
         (Shape::Number, ..) => return Err("this is a number, so it has no elements to index".into()),
+        // MATLAB's `v(:)` is always a column.
+        (shape, Origin::One, [Subscript::Slice { from: false, to: false }]) if shape.is_line() => {
+            return Ok(array.reshaped(Shape::Vector(shape.count(), Lie::Column)));
+        }
         (Shape::Matrix(..), Origin::Zero, &[only]) => [only, all],
         (Shape::Matrix(..), _, &[first, second]) | (_, Origin::One, &[first, second]) => [first, second],
         (_, _, &[only]) if width == 1 => [only, Subscript::Last],
