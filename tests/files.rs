@@ -94,7 +94,16 @@ fn verdicts_are_never_appended_to_their_own_log() {
 }
 
 /// Each command that writes, as a script that takes the output's path, with the name of its usual output.
-const WRITERS: [(&str, &str); 2] = [("plot a.cert -o", "own.svg"), ("plot a.cert --trajectory log.csv -o", "own.png")];
+const WRITERS: [(&str, &str); 8] = [
+    ("plot a.cert -o", "own.svg"),
+    ("plot a.cert --trajectory log.csv -o", "own.png"),
+    ("export a.cert --format bin -o", "own.bin"),
+    ("export a.cert --format c -o", "own.h"),
+    ("export a.cert --format rust -o", "own.rs"),
+    ("export a.cert --format hex --address 0 -o", "own.txt"),
+    ("export a.cert --format json -o", "own.json"),
+    ("export a.cert --format smt2 -o", "own.smt"),
+];
 
 fn folder_with_inputs() -> Folder {
     let folder = folder_with_certificate();
@@ -109,8 +118,8 @@ fn no_output_replaces_a_file_of_another_kind() {
         let (folder, extension) = (folder_with_inputs(), &own[3..]);
         folder.write("broken.toml", "name = ");
         folder.write("main.h", "// Motor control\n");
-        let mut others = vec!["a.toml", "broken.toml", "log.csv", "main.h"];
-        others.extend((extension != ".cert").then_some("a.cert"));
+        folder.write("b.cert", folder.read("a.cert"));
+        let others = ["a.toml", "broken.toml", "log.csv", "main.h", "a.cert", "b.cert"];
         for (number, other) in others.into_iter().enumerate() {
             let (link, before) = (format!("link{number}{extension}"), folder.read(other));
             symlink(other, folder.path(&link)).unwrap();
@@ -164,4 +173,5 @@ fn binary_output_to_a_terminal_is_refused() {
     // Opening this device makes a new pseudo-terminal, which nothing else uses.
     symlink("/dev/ptmx", folder.path("terminal.png")).unwrap();
     folder.run(&["plot", "a.cert", "-o", "terminal.png"]).exits(2).complains("it is a terminal");
+    folder.run(&["export", "a.cert", "--format", "bin", "-o", "/dev/ptmx"]).exits(2).complains("it is a terminal");
 }

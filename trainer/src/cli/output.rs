@@ -42,6 +42,7 @@ pub struct Output {
     path: PathBuf,
     kind: Kind,
     destination: Destination,
+    is_terminal: bool,
 }
 
 impl Output {
@@ -61,11 +62,8 @@ impl Output {
             let is_terminal = destination.is_terminal();
             (destination, is_terminal)
         };
-        let output = Self { path, kind, destination };
-        if is_terminal && matches!(kind, Kind::Certificate | Kind::Png) {
-            let name = kind.name();
-            return Err(output.refuse(&format!("it is a terminal, and this {name} is binary; name a file or a pipe")));
-        }
+        let output = Self { path, kind, destination, is_terminal };
+        output.spare_terminal(matches!(kind, Kind::Certificate | Kind::Png))?;
         output.spare_inputs(inputs)?;
         output.spare_other_kinds()?;
         Ok(output)
@@ -82,6 +80,7 @@ impl Output {
 
     /// Writes the whole result. A file is replaced atomically.
     pub fn write(&self, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+        self.spare_terminal(bytes.as_ref().starts_with(&MAGIC))?;
         if self.is_stdout() {
             return print(bytes);
         }
@@ -106,6 +105,13 @@ impl Output {
         if self.path == *"-" { Path::new("/dev/stdout") } else { &self.path }
     }
 
+    fn spare_terminal(&self, is_binary: bool) -> Result<(), Failure> {
+        match is_binary && self.is_terminal {
+            true => Err(self.refuse("it is a terminal, and the result is binary; name a file or a pipe")),
+            false => Ok(()),
+        }
+    }
+
     fn spare_inputs(&self, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<(), Failure> {
         let target = self.behind();
         let is_input = |input: &Path| is_same(target, if input == "-" { Path::new("/dev/stdin") } else { input });
@@ -127,9 +133,11 @@ impl Output {
         if !fs::metadata(target).is_ok_and(|found| found.len() > 0) {
             return Ok(());
         }
-        let ours = self.kind.name();
+        let (ours, is_bin) = (self.kind.name(), target.extension().is_some_and(|end| end.eq_ignore_ascii_case("bin")));
         let found = match recognise(target).or_else(|| named_as(target).map(Kind::name)) {
             Some(name) if name == ours => return Ok(()),
+            // A binary export is itself a certificate, and only its name tells the two apart.
+            Some(name) if name == Kind::Certificate.name() && self.kind == Kind::Export && is_bin => return Ok(()),
             Some(name) => format!("the {name} there"),
             None => format!("a file that is no earlier {ours}"),
         };
