@@ -128,7 +128,7 @@ fn a_file_that_is_no_whole_certificate_is_named_for_what_it_is() {
     let changed = |at: usize| [&bytes[..at], &[!bytes[at]], &bytes[at + 1..]].concat();
     let cases = [
         (Vec::new(), "the file is empty"),
-        (FOCUS.into(), "roacert certify"),
+        (FOCUS.into(), "a system file"),
         (vec![0xff; 64], "ROAC"),
         (changed(4), "version"),
         (changed(40), "CRC"),
