@@ -95,6 +95,9 @@ fn the_distinct_equilibria_in_the_ranges_are_listed() {
     };
     assert_eq!(list(&fault("two-wells")), [(-1.0, Stable), (0.0, Unstable), (1.0, Stable)]);
     assert_eq!(list(&fault("wide-range")), [(-1.0, Unstable), (0.0, Stable), (1.0, Unstable)]);
+    let motor =
+        sampled(&[("w", [-100.0, 100.0], "100*i"), ("i", [-10.0, 10.0], "1000*u - 2000*i - 50*w")], "-0.1*w", 0.01);
+    assert_eq!(list(&motor), [(0.0, Stable)]);
     assert_eq!(list(&fault("cubic")), [(0.0, Marginal)]);
     assert_eq!(list(&fault("edge")), [(0.0, Stable)]);
     assert_eq!(list(&system(&[("x", [-0.5, 2.0], "x - x^3")])), [(0.0, Unstable), (1.0, Stable)]);

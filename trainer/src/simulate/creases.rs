@@ -1,7 +1,8 @@
 //! The surfaces on which `min`, `max`, `abs`, `tanh` and `atan` switch. dV/dt has ridges along them, which uniform
 //! samples and round steps both miss.
 
-use super::program::{BLOCK, Program, operands};
+use super::program::{Program, operands};
+use super::rows::BLOCK;
 use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 use roacert_verifier::graph::{Binary, Node, Unary};

@@ -1,7 +1,8 @@
 //! The closed loop's motion for a block of states: its velocity, or its step from one tick to the next.
 
-use super::program::{BLOCK, Program, Row};
-use super::stepper::{Field, Flags, Method, Stepper, add_product, keep_within};
+use super::program::Program;
+use super::rows::{BLOCK, Flags, Row, add_product, at_most, row, select, within};
+use super::stepper::{Field, Method, Stepper};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use roacert_verifier::graph::Node;
@@ -85,13 +86,13 @@ impl Field for Flow {
     fn rates<S: Simd>(&mut self, simd: S, states: &[Row], rates: &mut [Row]) -> Flags {
         self.evaluations += 1;
         self.program.run_joined(simd, states, &self.fixed);
-        let (mut outputs, mut safe) = (self.program.outputs(), [true; BLOCK]);
+        let (mut outputs, mut safe) = (self.program.outputs(), Flags::MAX);
         for (rate, output) in rates.iter_mut().zip(&mut outputs) {
             *rate = *output;
-            keep_within(&mut safe, rate, [f64::MIN, f64::MAX]);
+            safe &= within(simd, rate, [f64::MIN, f64::MAX]);
         }
         for constraint in outputs {
-            keep_within(&mut safe, constraint, [0.0, f64::MAX]);
+            safe &= within(simd, constraint, [0.0, f64::MAX]);
         }
         safe
     }
@@ -196,41 +197,36 @@ impl Ticks {
         }
         let mut safe = stepper.restart(simd, flow);
         for constraint in outputs {
-            keep_within(&mut safe, constraint, [0.0, f64::MAX]);
+            safe &= within(simd, constraint, [0.0, f64::MAX]);
         }
 
         // The way is summed apart from the states, whose rounding would swamp that of a short period.
         let way = rates;
         for ((way, updated), state) in way.iter_mut().zip(&stepper.states).zip(states) {
-            *way = *updated;
-            add_product(way, state, &[-1.0; BLOCK]);
+            *way = row(|k| updated[k] - state[k]);
         }
         (stepper.step, stepper.time) = ([period; BLOCK], [0.0; BLOCK]);
-        let (mut open, mut blocked, mut size) = ([true; BLOCK], [false; BLOCK], [1e-10; BLOCK]);
+        let (mut open, mut blocked, mut size) = (Flags::MAX, 0, [1e-10; BLOCK]);
         for count in 0..MOST_STEPS {
-            stepper.watched = if self.watched { safe } else { [false; BLOCK] };
+            stepper.watched = if self.watched { safe } else { 0 };
             let method = if count < EXPLICIT_STEPS { Method::Explicit } else { Method::Implicit };
             let attempt = stepper.attempt(simd, flow, method, self.tolerance, &size);
             for (way, change) in way.iter_mut().zip(&stepper.change) {
                 add_product(way, change, &[1.0; BLOCK]);
             }
-            for k in 0..BLOCK {
-                blocked[k] |= open[k] & attempt.blocked[k];
-                safe[k] &= !(open[k] & attempt.escaped[k] | blocked[k]);
-                let left = period - stepper.time[k];
-                open[k] = !blocked[k] & (left > 1e-12 * period);
-                stepper.step[k] = if open[k] { stepper.step[k].min(left) } else { 0.0 };
-            }
-            if open == [false; BLOCK] {
+            blocked |= open & attempt.blocked;
+            safe &= !(open & attempt.escaped | blocked);
+            let left = row(|k| period - stepper.time[k]);
+            open = !blocked & at_most(simd, &[1e-12 * period; BLOCK], &left);
+            if open == 0 {
                 break;
             }
+            stepper.step = select(simd, open, &row(|k| stepper.step[k].min(left[k])), &[0.0; BLOCK]);
             add_product(&mut size, &stepper.lengths(&stepper.change), &[1.0; BLOCK]);
         }
         let frequency = 1.0 / period;
         for way in way {
-            for k in 0..BLOCK {
-                way[k] = if open[k] | blocked[k] { f64::NAN } else { way[k] * frequency };
-            }
+            *way = select(simd, open | blocked, &[f64::NAN; BLOCK], &row(|k| way[k] * frequency));
         }
         safe
     }

@@ -2,7 +2,8 @@
 
 use super::Plant;
 use super::linearisation::{Linearisation, Probe, Stability};
-use super::program::{BLOCK, JITTER};
+use super::program::JITTER;
+use super::rows::BLOCK;
 use nalgebra::{Complex, DMatrix, DVector};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -15,6 +16,8 @@ const LONGEST_STEP: f64 = 0.1;
 const FARTHEST: f64 = 20.0;
 /// An equilibrium is located no better than this, where rounding sets no limit,
 const FINEST: f64 = 1e-20;
+/// or this, below which the steps between ticks no longer test their error,
+const FINEST_SAMPLED: f64 = 1e-14;
 /// and is taken to be located no worse than this, where the Jacobian is singular.
 const COARSEST: f64 = 1e-4;
 /// The starts from which all equilibria are sought.
@@ -68,7 +71,8 @@ struct Iterate {
 impl Iterate {
     fn at(probe: &mut Probe, state: &DVector<f64>) -> Option<Self> {
         let residual = probe.motions(std::slice::from_ref(state)).pop()?;
-        let grain = state.component_div(&probe.halves).map(|x| FINEST + JITTER * x.abs());
+        let finest = if probe.period.is_some() { FINEST_SAMPLED } else { FINEST };
+        let grain = state.component_div(&probe.halves).map(|x| finest + JITTER * x.abs());
         let jacobian = probe.jacobian_near(state, &grain).filter(|_| residual.iter().all(|rate| rate.is_finite()))?;
         let noise = 2.0 * probe.rounding(state, &residual) + jacobian.abs() * &grain;
         let inverse = least_squares_inverse(jacobian)?;

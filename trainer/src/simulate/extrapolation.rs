@@ -5,8 +5,8 @@
 //! four substeps, and a polynomial in h through the four results is read at h = T, which for a flow is zero.
 //! The order is four even with a rough J, so differences serve for it.
 
-use super::program::{BLOCK, Row};
-use super::stepper::{Field, add, add_product, lengths, product};
+use super::rows::{BLOCK, Row, add, add_product, lengths, product, row, select, within};
+use super::stepper::Field;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
@@ -78,10 +78,8 @@ impl Extrapolation {
             }
             let (weight, rougher) = (weight(level, LEVELS, step, period), weight(level, LEVELS - 1, step, period));
             for ((change, error), sum) in change.iter_mut().zip(&mut self.error).zip(&self.sum) {
-                for k in 0..BLOCK {
-                    change[k] += weight[k] * sum[k];
-                    error[k] += (weight[k] - rougher[k]) * sum[k];
-                }
+                add_product(change, &weight, sum);
+                add_product(error, &row(|k| weight[k] - rougher[k]), sum);
             }
         }
         let mut errors = lengths(&self.error, scales);
@@ -102,18 +100,15 @@ impl Extrapolation {
         self.jacobian.resize(n * n, [0.0; BLOCK]);
         self.point.copy_from_slice(states);
         for (j, column) in self.jacobian.chunks_mut(n).enumerate() {
-            let mut reciprocal = [0.0; BLOCK];
-            for k in 0..BLOCK {
-                self.point[j][k] += 1e-7 * size[k] / scales[j] + 1e-12 * states[j][k].abs();
-                reciprocal[k] = 1.0 / (self.point[j][k] - states[j][k]);
-            }
+            let (state, scale) = (&states[j], scales[j]);
+            let nudged = row(|k| state[k] + (1e-7 * size[k] / scale + 1e-12 * state[k].abs()));
+            let reciprocal = row(|k| 1.0 / (nudged[k] - state[k]));
+            self.point[j] = nudged;
             field.rates(simd, &self.point, column);
             self.point[j] = states[j];
             for (entry, rate) in column.iter_mut().zip(rates) {
-                for k in 0..BLOCK {
-                    let slope = (entry[k] - rate[k]) * reciprocal[k];
-                    entry[k] = if slope.is_finite() { slope } else { 0.0 };
-                }
+                let slope = row(|k| (entry[k] - rate[k]) * reciprocal[k]);
+                *entry = select(simd, within(simd, &slope, [f64::MIN, f64::MAX]), &slope, &[0.0; BLOCK]);
             }
         }
     }
@@ -170,17 +165,11 @@ impl Extrapolation {
 /// Lagrange's weight for the result of `level` substeps, among those of 1 to `levels`, at a substep of `period`.
 #[inline(always)]
 fn weight(level: usize, levels: usize, step: &Row, period: f64) -> Row {
-    let (mut weight, mut share) = ([f64::from(level <= levels); BLOCK], [0.0; BLOCK]);
-    if period > 0.0 {
-        for k in 0..BLOCK {
-            share[k] = period / step[k];
-        }
-    }
+    let mut weight = [f64::from(level <= levels); BLOCK];
+    let share = if period > 0.0 { row(|k| period / step[k]) } else { [0.0; BLOCK] };
     for other in (1..=levels).filter(|&other| other != level).map(|other| 1.0 / other as f64) {
         let scale = 1.0 / (1.0 / level as f64 - other);
-        for k in 0..BLOCK {
-            weight[k] *= (share[k] - other) * scale;
-        }
+        weight = row(|k| weight[k] * (share[k] - other) * scale);
     }
     weight
 }

@@ -2,7 +2,7 @@
 
 use super::Plant;
 use super::engine::Engine;
-use super::program::BLOCK;
+use super::rows::BLOCK;
 use nalgebra::linalg::balancing::balance_parlett_reinsch;
 use nalgebra::{Complex, DMatrix, DVector, Schur};
 
@@ -47,7 +47,7 @@ pub struct Probe<'a> {
     pub halves: DVector<f64>,
     plant: &'a Plant,
     parameters: &'a [f64],
-    period: Option<f64>,
+    pub period: Option<f64>,
     exact: Engine,
     jittered: Engine,
     tangent: Engine,

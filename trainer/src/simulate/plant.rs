@@ -2,7 +2,7 @@
 
 use super::creases::Creases;
 use super::engine::{Dynamics, Engine};
-use super::program::BLOCK;
+use super::rows::BLOCK;
 use super::stepper::Field;
 use fearless_simd::{Level, dispatch};
 use rand::{RngExt, SeedableRng};
@@ -133,8 +133,8 @@ impl Plant {
             let safe = dispatch!(Level::new(), simd => engine.rates(simd, &states, &mut rates));
             for lane in 0..block.len() / width {
                 motions.values.extend(rates.iter().map(|row| row[lane] * duration));
+                motions.safe.push(safe >> lane & 1 == 1);
             }
-            motions.safe.extend(&safe[..block.len() / width]);
         }
         motions
     }

@@ -1,5 +1,6 @@
 //! Expressions evaluated at a block of points at once, with no guarantee on rounding.
 
+use super::rows::{BLOCK, Row};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rand::{RngExt, SeedableRng};
@@ -10,11 +11,6 @@ use roacert_verifier::graph::{Binary, Graph, Id, Node, Unary};
 use roacert_verifier::system::System;
 use std::f64::consts::FRAC_PI_2;
 use std::sync::Arc;
-
-/// The points that are evaluated together.
-pub const BLOCK: usize = 32;
-/// One number for each point of a block.
-pub type Row = [f64; BLOCK];
 
 /// The most by which [`Program::jitter`] moves a result, as a share of it: well above a real rounding.
 pub const JITTER: f64 = 16.0 * f64::EPSILON;

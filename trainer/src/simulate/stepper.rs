@@ -1,7 +1,7 @@
 //! Moves a block of states one step along a field, with a step length and an error test for each.
 
 use super::extrapolation::Extrapolation;
-use super::program::{BLOCK, Row};
+use super::rows::{BLOCK, Flags, Row, add, add_product, at_most, lengths, product, row, select, undefined, within};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
@@ -10,9 +10,6 @@ const LONGEST_MOVE: f64 = 0.06;
 /// A state may pass the end of its range by this share of half of it. One that creeps up to the end, as a
 /// saturated actuator does, is otherwise lost to the error of a step.
 const RANGE_SLACK: f64 = 2e-5;
-
-/// One truth value for each point of a block.
-pub type Flags = [bool; BLOCK];
 
 /// How states move.
 pub trait Field {
@@ -81,7 +78,7 @@ impl Stepper {
             turns: rows(),
             step: [0.0; BLOCK],
             time: [0.0; BLOCK],
-            watched: [true; BLOCK],
+            watched: Flags::MAX,
             ranges: ranges.iter().map(widened).collect(),
             scales: ranges.iter().map(|[low, high]| 2.0 / (high - low)).collect(),
             next: rows(),
@@ -95,7 +92,7 @@ impl Stepper {
     pub fn restart<S: Simd>(&mut self, simd: S, field: &mut impl Field) -> Flags {
         let mut safe = field.rates(simd, &self.states, &mut self.rates);
         for (state, &range) in self.states.iter().zip(&self.ranges) {
-            keep_within(&mut safe, state, range);
+            safe &= within(simd, state, range);
         }
         safe
     }
@@ -117,50 +114,51 @@ impl Stepper {
         tolerance: f64,
         size: &Row,
     ) -> Attempt {
+        let (step, zero) = (self.step, [0.0; BLOCK]);
+        if method == Method::Explicit && field.period() > 0.0 {
+            return self.tick(simd, field);
+        }
+        let speeds = self.lengths(&self.rates);
         let (errors, mut safe) = match method {
-            Method::Explicit if field.period() > 0.0 => return self.tick(simd, field),
-            Method::Explicit => self.runge_kutta(simd, field),
+            Method::Explicit => self.runge_kutta(simd, field, &speeds),
             Method::Implicit => {
-                let Self { states, rates, scales, step, change, extrapolation, .. } = self;
-                let errors = extrapolation.step(simd, field, [states, rates], scales, [step, size], change);
+                let Self { states, rates, scales, change, extrapolation, .. } = self;
+                let errors = extrapolation.step(simd, field, [states, rates], scales, [&step, size], change);
                 (errors, self.arrive(simd, field))
             }
         };
 
-        let (moves, speeds) = (self.lengths(&self.change), self.lengths(&self.rates));
-        let (mut accepted, mut elapsed, mut blocked) = ([false; BLOCK], [0.0; BLOCK], [false; BLOCK]);
-        for k in 0..BLOCK {
-            let (step, excess) = (self.step[k], errors[k] / (tolerance * (size[k] + moves[k])));
-            let room = if self.watched[k] { LONGEST_MOVE / moves[k] } else { f64::MAX };
-            accepted[k] = (excess <= 1.0) & (room >= 0.5);
-            elapsed[k] = if accepted[k] { step } else { 0.0 };
-            let undefined_ahead = excess.is_nan() & ((step * speeds[k] < 1e-12 * size[k]) | speeds[k].is_nan());
-            blocked[k] = !accepted[k] & (undefined_ahead | (step < 1e-14 * self.time[k]));
-            // Both methods estimate an error of the fourth power of the step.
-            let growth = if excess.is_nan() { 0.2 } else { (0.85 / excess.sqrt().sqrt()).min(room).clamp(0.2, 4.0) };
-            self.step[k] = step * growth;
-            self.time[k] += elapsed[k];
-        }
+        let moves = self.lengths(&self.change);
+        let excess = row(|k| errors[k] / (tolerance * (size[k] + moves[k])));
+        let reach = select(simd, self.watched, &row(|k| moves[k] * (1.0 / LONGEST_MOVE)), &zero);
+        let accepted = at_most(simd, &excess, &[1.0; BLOCK]) & at_most(simd, &reach, &[2.0; BLOCK]);
+        let failed = undefined(simd, &excess);
+        let sizeable = at_most(simd, &row(|k| 1e-12 * size[k]), &product(&step, &speeds));
+        let timely = at_most(simd, &row(|k| 1e-14 * self.time[k]), &step);
+        let blocked = !accepted & (failed & !sizeable | !timely);
+
+        // Both methods estimate an error of the fourth power of the step.
+        let shrinkage = row(|k| (excess[k].sqrt().sqrt() * (1.0 / 0.85)).max(reach[k]).clamp(0.25, 5.0));
+        let shrinkage = select(simd, failed, &[5.0; BLOCK], &shrinkage);
+        let elapsed = select(simd, accepted, &step, &zero);
+        (self.step, self.time) = (row(|k| step[k] / shrinkage[k]), row(|k| self.time[k] + elapsed[k]));
         for (i, &range) in self.ranges.iter().enumerate() {
-            let (state, rate, change) = (&mut self.states[i], &mut self.rates[i], &mut self.change[i]);
-            let (next, next_rate, turn) = (&self.next[i], &self.stages[3][i], &mut self.turns[i]);
-            for k in 0..BLOCK {
-                // The top of the parabola with these slopes at its ends. A stiff state's slopes say nothing of its path.
-                let turned = accepted[k] & (rate[k] * next_rate[k] < 0.0) & (method == Method::Explicit);
-                let reach = 0.5 * elapsed[k] * rate[k] * rate[k] / (rate[k] - next_rate[k]);
-                turn[k] = state[k] + if turned { reach } else { 0.0 };
-                state[k] = if accepted[k] { next[k] } else { state[k] };
-                rate[k] = if accepted[k] { next_rate[k] } else { rate[k] };
-                change[k] = if accepted[k] { change[k] } else { 0.0 };
+            let (state, rate, next_rate) = (self.states[i], self.rates[i], self.stages[3][i]);
+            // A stiff state's slopes say nothing of its path.
+            let turned = accepted & !at_most(simd, &zero, &product(&rate, &next_rate));
+            self.turns[i] = state;
+            if turned != 0 && method == Method::Explicit {
+                // The top of the parabola with these slopes at its ends.
+                let top = row(|k| state[k] + 0.5 * step[k] * rate[k] * rate[k] / (rate[k] - next_rate[k]));
+                self.turns[i] = select(simd, turned, &top, &state);
+                safe &= within(simd, &self.turns[i], range);
             }
-            keep_within(&mut safe, state, range);
-            keep_within(&mut safe, turn, range);
+            self.states[i] = select(simd, accepted, &self.next[i], &state);
+            self.rates[i] = select(simd, accepted, &next_rate, &rate);
+            self.change[i] = select(simd, accepted, &self.change[i], &zero);
+            safe &= within(simd, &self.next[i], range);
         }
-        let mut escaped = accepted;
-        for k in 0..BLOCK {
-            escaped[k] &= !safe[k];
-        }
-        Attempt { elapsed, escaped, blocked }
+        Attempt { elapsed, escaped: accepted & !safe, blocked }
     }
 
     /// One tick, which has no error to test.
@@ -172,12 +170,12 @@ impl Stepper {
             add_product(state, &elapsed, rate);
         }
         add_product(&mut self.time, &elapsed, &[1.0; BLOCK]);
-        Attempt { elapsed, escaped: self.restart(simd, field).map(|safe| !safe), blocked: [false; BLOCK] }
+        Attempt { elapsed, escaped: !self.restart(simd, field), blocked: 0 }
     }
 
     /// Kutta's 3/8 rule, of order four. With the rate at its end it embeds a rule of order three, which gives the error.
     #[inline(always)]
-    fn runge_kutta<S: Simd>(&mut self, simd: S, field: &mut impl Field) -> (Row, Flags) {
+    fn runge_kutta<S: Simd>(&mut self, simd: S, field: &mut impl Field, speeds: &Row) -> (Row, Flags) {
         for (stage, weights) in [&[1.0 / 3.0][..], &[-1.0 / 3.0, 1.0], &[1.0, -1.0, 1.0]].into_iter().enumerate() {
             for i in 0..self.states.len() {
                 let mut point = self.states[i];
@@ -193,19 +191,17 @@ impl Stepper {
         for i in 0..self.states.len() {
             self.turns[i] = self.mean_rate(i, &[1.0 / 24.0, -0.125, 0.125, 0.125, -1.0 / 6.0]);
         }
-        let mut errors = self.lengths(&self.turns);
+        let errors = self.lengths(&self.turns);
 
         // Stages on alternate sides of a steep switch cancel in both rules. But then the two rates at the step's end
         // disagree, which on a smooth path adds only a term of higher order.
         for i in 0..self.states.len() {
-            self.turns[i] = self.stages[3][i];
-            add_product(&mut self.turns[i], &self.stages[2][i], &[-1.0; BLOCK]);
+            let (before, after) = (&self.stages[2][i], &self.stages[3][i]);
+            self.turns[i] = row(|k| after[k] - before[k]);
         }
-        let (gaps, speeds) = (self.lengths(&self.turns), self.lengths(&self.rates));
-        for k in 0..BLOCK {
-            errors[k] += 0.1 * gaps[k] * gaps[k] / (gaps[k] + speeds[k] + f64::MIN_POSITIVE);
-        }
-        (product(&self.step, &errors), safe)
+        let gaps = self.lengths(&self.turns);
+        let doubts = row(|k| 0.1 * gaps[k] * gaps[k] / (gaps[k] + speeds[k] + f64::MIN_POSITIVE));
+        (row(|k| self.step[k] * (errors[k] + doubts[k])), safe)
     }
 
     /// A weighted sum of one variable's rates at the first stages.
@@ -224,49 +220,4 @@ impl Stepper {
         add(&mut self.next, &self.states, &self.change);
         field.rates(simd, &self.next, &mut self.stages[3])
     }
-}
-
-#[inline(always)]
-pub fn keep_within(safe: &mut Flags, values: &Row, [low, high]: [f64; 2]) {
-    for k in 0..BLOCK {
-        safe[k] &= (values[k] >= low) & (values[k] <= high);
-    }
-}
-
-#[inline(always)]
-pub fn add(sums: &mut [Row], a: &[Row], b: &[Row]) {
-    for ((sum, a), b) in sums.iter_mut().zip(a).zip(b) {
-        for k in 0..BLOCK {
-            sum[k] = a[k] + b[k];
-        }
-    }
-}
-
-#[inline(always)]
-pub fn product(a: &Row, b: &Row) -> Row {
-    let mut product = *a;
-    for k in 0..BLOCK {
-        product[k] *= b[k];
-    }
-    product
-}
-
-#[inline(always)]
-pub fn add_product(sum: &mut Row, a: &Row, b: &Row) {
-    for k in 0..BLOCK {
-        sum[k] += a[k] * b[k];
-    }
-}
-
-#[inline(always)]
-pub fn lengths(vectors: &[Row], scales: &[f64]) -> Row {
-    let mut sum = [0.0; BLOCK];
-    for (row, &scale) in vectors.iter().zip(scales) {
-        let scaled = product(row, &[scale; BLOCK]);
-        add_product(&mut sum, &scaled, &scaled);
-    }
-    for square in &mut sum {
-        *square = square.sqrt();
-    }
-    sum
 }
