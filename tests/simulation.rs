@@ -25,5 +25,5 @@ fn sampled(states: &[(&str, [f64; 2], &str)], u: &str, period: f64) -> String {
 }
 
 fn plant(text: &str) -> roacert::simulate::Plant {
-    roacert::simulate::Plant::new(&SystemFile::parse(text).unwrap().system)
+    roacert::simulate::Plant::try_new(&SystemFile::parse(text).unwrap().system).unwrap()
 }

@@ -74,10 +74,10 @@ impl Plant {
 /// For each of `states` (one flat list), whether it is in the simulated basin at every corner of the
 /// parameter ranges: its trajectory keeps the ranges and constraints and, unless the certificate is
 /// a trap's, does not settle away from the certificate's equilibrium. One that is too slow to follow to its end counts
-/// as inside.
+/// as inside. A malformed system gives no answers.
 pub fn in_basin(certificate: &Certificate, states: &[f64]) -> Vec<bool> {
-    let plant = Plant::new(&certificate.system);
-    let states: Vec<_> = states.chunks_exact(plant.states().max(1)).collect();
+    let Ok(plant) = Plant::try_new(&certificate.system) else { return Vec::new() };
+    let states: Vec<_> = states.chunks_exact(plant.states()).collect();
     let mut inside = vec![true; states.len()];
     for corner in plant.corners() {
         let goal = match &certificate.claim {

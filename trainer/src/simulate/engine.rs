@@ -37,7 +37,7 @@ impl Dynamics {
                 Motion::Update(update) => (graph.integer(0), update),
             })
             .unzip();
-        let holds = system.sampling.as_ref().map_or(&[][..], |sampling| &sampling.holds);
+        let holds = system.holds();
         rates.extend(system.constraints.iter().map(|constraint| constraint.holding));
         tick.extend(holds.iter().copied().chain(system.constraints.iter().map(|constraint| constraint.fresh)));
         Self {
@@ -53,7 +53,7 @@ impl Dynamics {
     /// system's motion, times their own values.
     pub fn with_tangent(system: &System) -> Self {
         let (mut doubled, n) = (system.clone(), system.states.len());
-        let holds = system.sampling.as_ref().map_or(&[][..], |sampling| &sampling.holds);
+        let holds = system.holds();
         let graph = &mut doubled.graph;
         let states: Vec<_> = (n..2 * n).map(|i| graph.push(Node::State(i as u8))).collect();
         let held: Vec<_> = (holds.len()..2 * holds.len()).map(|i| graph.push(Node::Held(i as u8))).collect();

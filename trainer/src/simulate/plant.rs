@@ -7,6 +7,7 @@ use super::stepper::Field;
 use fearless_simd::{Level, dispatch};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
+use roacert_model::InvalidSystem;
 use roacert_verifier::system::System;
 
 /// A system made ready for simulation. A *point* is the states followed by the ranged parameters;
@@ -37,7 +38,12 @@ pub struct Motions {
 }
 
 impl Plant {
-    /// Lowers the system's expressions.
+    /// Lowers the expressions of any system, or tells why it is malformed.
+    pub fn try_new(system: &System) -> Result<Self, InvalidSystem> {
+        system.validate().map(|()| Self::new(system))
+    }
+
+    /// The same for a system that has passed [`System::validate`], as all that are read from files have.
     pub fn new(system: &System) -> Self {
         Self {
             ranges: system.state_ranges(),
