@@ -95,13 +95,14 @@ impl Panel {
     pub fn curve(&mut self, points: impl IntoIterator<Item = [f64; 2]>, pen: Pen) {
         let points: Vec<Point> = points.into_iter().map(|point| self.place(point)).collect();
         let mut lines: Vec<Vec<Point>> = Vec::new();
-        for [from, to] in points.array_windows().filter_map(|&segment| clipped(segment)) {
+        let segments = points.array_windows().filter(|[from, to]| from != to);
+        for [from, to] in segments.filter_map(|&segment| clipped(segment)) {
             match lines.last_mut() {
                 Some(line) if line.last() == Some(&from) => line.push(to),
                 _ => lines.push(vec![from, to]),
             }
         }
-        self.shapes.extend(lines.into_iter().map(|line| Shape::Lines(vec![line], pen)));
+        self.shapes.extend((!lines.is_empty()).then_some(Shape::Lines(lines, pen)));
     }
 
     /// A rectangle between two corners, in the axes' units.

@@ -93,11 +93,11 @@ impl Trajectory {
     pub(super) fn draw(&self, panel: &mut Panel, place: impl Fn(usize) -> [f64; 2]) {
         let drawn = self.thinned(&place);
         // A step counts as inside only if both its ends are.
-        let steps: Vec<[usize; 2]> = drawn.array_windows().copied().collect();
         let is_inside = |step: &[usize; 2]| step.iter().all(|&row| self.rows[row].inside == Some(true));
-        for run in steps.chunk_by(|a, b| is_inside(a) == is_inside(b)) {
-            let rows = [run[0][0]].into_iter().chain(run.iter().map(|step| step[1]));
-            panel.curve(rows.map(&place), if is_inside(&run[0]) { INSIDE } else { OUTSIDE });
+        for (inside, pen) in [(true, INSIDE), (false, OUTSIDE)] {
+            let ends =
+                |step: &[usize; 2]| if is_inside(step) == inside { step.map(&place) } else { [[f64::NAN; 2]; 2] };
+            panel.curve(drawn.array_windows().flat_map(ends), pen);
         }
         for (row, marker) in [(drawn.first().copied(), START), (self.exit(), EXIT)] {
             row.into_iter().for_each(|row| panel.mark(place(row), marker));
