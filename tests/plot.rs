@@ -104,7 +104,7 @@ fn more_states_get_a_grid_or_a_chosen_slice() {
 
 #[test]
 fn the_most_states_fit_in_one_picture() {
-    let each = |line: fn(usize) -> String| (0..16).map(line).collect::<String>();
+    let each = |line: fn(usize) -> String| (0..roacert::runtime::format::MAX_STATES).map(line).collect::<String>();
     let states = each(|i| format!("{{ name = 'x{i}', range = [-2, 2] }},"));
     let folder =
         folder_with(&format!("name = 'a'\nstates = [{states}]\n[updates]\n{}", each(|i| format!("x{i} = 0\n"))));
@@ -333,6 +333,10 @@ fn unusable_fields_and_slices_are_refused() {
     assert!(good.grid(usize::MAX).is_empty());
     let beyond = figure_of(Panel::new("", &Slice::new(&system, [0, 7], &[0.0; 3]).axes));
     assert!(matches!(beyond.encode(Format::Png), Err(PlotError::Axis { label, .. }) if label == "state 7"));
+    let mut invalid = system;
+    invalid.graph = Default::default();
+    let panel = Panel::new("", &Slice::new(&invalid, [0, 1], &[0.0; 3]).axes);
+    assert!(matches!(figure_of(panel).encode(Format::Svg), Err(PlotError::Axis { .. })));
 }
 
 #[test]
@@ -346,9 +350,10 @@ fn unusable_options_and_files_are_refused() {
     let (one, none) = (std::slice::from_ref(&file), PlotOptions::default);
     assert!(matches!(refusal(&[], none()), PlotError::CertificateCount { given: 0, .. }));
     assert!(matches!(refusal(&vec![file.clone(); 9], none()), PlotError::CertificateCount { given: 9, most: 8 }));
-    let mut cut = file.clone();
-    cut.bytes.truncate(20);
-    assert!(matches!(refusal(&[cut], none()), PlotError::Unloadable { .. }));
+    let mut changed = file.clone();
+    changed.bytes.clear();
+    changed.certificate.system.states.clear();
+    assert_eq!(certificate_figure(&[("a".into(), changed)], &none()).unwrap().rows.len(), 2);
 
     let at = |at: &[(usize, f64)]| refusal(one, PlotOptions { at: at.into(), ..none() });
     assert!(matches!(at(&[(usize::MAX, 0.0)]), PlotError::NoSuchState { count: 3, .. }));

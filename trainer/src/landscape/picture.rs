@@ -40,7 +40,8 @@ impl Landscape {
     fn fits(&self, system: &System) -> bool {
         let (Self { network, grid, regions, .. }, n) = (self, system.states.len());
         let points = grid.side.checked_pow(n as u32).filter(|_| grid.side >= 2);
-        system.sampling.is_none()
+        system.validate().is_ok()
+            && system.sampling.is_none()
             && grid.ranges == system.state_ranges()
             && grid.ranges.iter().all(|[low, high]| low < high)
             && [network.centre.len(), network.scale.len()] == [n; 2]

@@ -21,9 +21,9 @@ pub(super) struct Tick {
 }
 
 impl Axis {
-    /// The axis of the state at `index`, over its range. If there is no such state, the range is NaN.
+    /// The axis of the state at `index`, over its range. For no such state, or an invalid system, the range is NaN.
     pub fn of_state(system: &System, index: usize) -> Self {
-        let Some(state) = system.states.get(index) else {
+        let Some(state) = system.states.get(index).filter(|_| system.validate().is_ok()) else {
             return Self { label: format!("state {index}"), range: [f64::NAN; 2] };
         };
         let label = if state.unit.is_empty() { state.name.clone() } else { format!("{} ({})", state.name, state.unit) };

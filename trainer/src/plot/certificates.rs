@@ -29,7 +29,7 @@ pub struct PlotOptions {
 
 /// The picture of one certificate, or of several for one system. Each comes with its file's name.
 pub fn certificate_figure(files: &[(String, CertificateFile)], options: &PlotOptions) -> Result<Figure, PlotError> {
-    let subjects = files.iter().map(Subject::new).collect::<Result<Vec<_>, _>>()?;
+    let subjects: Vec<_> = files.iter().map(Subject::new).collect();
     check_comparable(&subjects)?;
     let (system, trajectory) = (&subjects[0].certificate.system, options.trajectory.as_ref());
     let n = system.states.len();

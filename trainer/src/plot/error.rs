@@ -13,9 +13,6 @@ pub enum PlotError {
     /// There is no certificate, or too many to tell apart.
     #[error("a picture takes from 1 to {most} certificates, not {given}")]
     CertificateCount { given: usize, most: usize },
-    /// A certificate's bytes don't load.
-    #[error("{name} is not a whole certificate")]
-    Unloadable { name: String },
     /// Overlaid certificates are for different loops.
     #[error("{} and {} are for different systems: {difference}", names[0], names[1])]
     DifferentSystems { names: [String; 2], difference: String },

@@ -1,6 +1,5 @@
 //! A certificate as a picture needs it.
 
-use super::error::PlotError;
 use crate::CertificateFile;
 use roacert_runtime::Certificate as Runtime;
 use roacert_runtime::format::MAX_STATES;
@@ -14,12 +13,9 @@ pub(super) struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    /// Decodes the bytes again, since a hand-built file's parts need not be sound or agree.
-    pub fn new((name, file): &'a (String, CertificateFile)) -> Result<Self, PlotError> {
-        match (Certificate::from_bytes(&file.bytes), Runtime::load(&file.bytes)) {
-            (Ok(certificate), Ok(runtime)) => Ok(Self { name, certificate, runtime }),
-            _ => Err(PlotError::Unloadable { name: name.clone() }),
-        }
+    /// Takes the file as it was read, since its public fields may have been changed to anything.
+    pub fn new((name, file): &'a (String, CertificateFile)) -> Self {
+        Self { name, certificate: file.as_read(), runtime: file.runtime() }
     }
 
     /// A basin's equilibrium in the middle of the parameter ranges, or a trap's stored state.
