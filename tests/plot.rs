@@ -126,6 +126,27 @@ fn a_log_shows_where_it_left() {
 }
 
 #[test]
+fn a_logs_columns_can_be_mapped_to_the_states() {
+    let folder = folder_with(FOCUS);
+    folder.write("log.csv", "t,rate,pitch\n5,0,0\n6,0,0.5\n7,0,1.5\n");
+    let plot = |more: &[&str]| folder.run(&[&["plot", "a.cert", "-o", "out.svg"], more].concat());
+    plot(&["--trajectory", "log.csv"]).exits(2).complains("--columns");
+    plot(&["--columns", "theta=pitch,omega=2"]).exits(2).complains("--trajectory");
+    let run = plot(&["--trajectory", "log.csv", "--columns", "theta=pitch,omega=2"]).exits(0);
+    assert!(run.stdout.contains("at line 4: 1 of 3 rows"), "{}", run.stdout);
+}
+
+#[test]
+fn the_rate_of_a_large_model_is_drawn() {
+    let terms: String = (1..=1000).map(|k| format!("s{k} = 'x/{k}'\n")).collect();
+    let sum: String = (1..=1000).map(|k| format!(" - s{k}")).collect();
+    let states = "states = [{ name = 'x', range = [-2, 2] }]";
+    let folder = folder_with(&format!("name = 'a'\n{states}\ndynamics = {{ x = '0{sum}' }}\n[signals]\n{terms}"));
+    // The harmonic sum is 7.49, so dV/dt falls to -60 at the ends of the range.
+    assert_shows(&texts(&folder, &["a.cert"]), &["−50"]);
+}
+
+#[test]
 fn traps_digital_loops_and_single_states_are_drawn() {
     let folder = Folder::new();
     folder.write("trap.cert", unit_ball(FOCUS, Some(0.25)).to_bytes());

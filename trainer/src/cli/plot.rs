@@ -1,14 +1,15 @@
 //! `roacert plot`
 
+use super::log_options::LogOptions;
 use super::output::{Kind, Output, print_summary};
 use super::{Failure, Outcome, Status};
 use roacert::plot::{Format, PlotOptions, Trajectory, certificate_figure};
-use roacert::state_log::StateLog;
 use roacert::{CertificateFile, suggestion};
 use roacert_verifier::system::System;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
+#[command(mut_group("LogOptions", |group| group.requires("trajectory")))]
 pub struct Arguments {
     /// One certificate, or several for one system to overlay
     #[arg(required = true, value_name = "FILE.cert")]
@@ -25,6 +26,8 @@ pub struct Arguments {
     /// Lay a logged trajectory over the set, and mark where it left
     #[arg(long, visible_alias = "states", value_name = "FILE.csv")]
     trajectory: Option<PathBuf>,
+    #[command(flatten)]
+    log: LogOptions,
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
@@ -33,7 +36,9 @@ pub fn run(arguments: Arguments) -> Outcome {
     let files = arguments.certificates.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     let (_, first) = &files[0];
     let system = &first.certificate.system;
-    let follow = |path: PathBuf| Trajectory::read(StateLog::open(&path, &system.states)?, &first.runtime());
+    let follow = |path: PathBuf| -> Result<_, Failure> {
+        Ok(Trajectory::read(arguments.log.open(&path, &system.states)?, &first.runtime())?)
+    };
     let options = PlotOptions {
         slice: arguments.slice.map(|text| plane(system, &text)).transpose()?,
         at: arguments.at.iter().map(|text| setting(system, text)).collect::<Result<_, _>>()?,

@@ -7,7 +7,7 @@ use super::field::{Field, Slice};
 use super::figure::Key;
 use super::panel::Panel;
 use super::style::{Area, BLUE, GREY, INK, Marker, ORANGE, Pen, VERMILION, WHITE, overlay_pen};
-use super::subject::{Subject, single};
+use super::subject::{Subject, single, v_dot};
 use super::trajectory::Trajectory;
 use crate::simulate::{Plant, in_basin};
 use roacert_runtime::{Certificate as Runtime, Kind};
@@ -98,7 +98,7 @@ impl<'a> Scene<'a> {
         }
         let size = Detail::FULL.functions;
         let v = slice.field(size, |state| single(state, |state| runtime.value(state)));
-        let v_dot = slice.field(size, |state| single(state, |state| runtime.v_dot(state)));
+        let v_dot = slice.field(size, |state| single(state, |state| v_dot(&runtime, state)));
         let (lowest, c_max) = (v.quantile(0.0), f64::from(runtime.c_max()));
         // The scale resolves the certified set, however far V climbs beyond it.
         let highest = if lowest < c_max { lowest + 2.0 * (c_max - lowest) } else { f64::MAX }.min(v.quantile(0.99));
@@ -203,7 +203,7 @@ impl<'a> Scene<'a> {
         let sample =
             |function: &dyn Fn(&[f32]) -> Option<f32>| states.iter().map(|&x| single(&[x], function)).collect();
         let values: Vec<Vec<f64>> = self.sets.iter().map(|set| sample(&|x| set.runtime.value(x))).collect();
-        let rates: Vec<Vec<f64>> = self.sets.iter().map(|set| sample(&|x| set.runtime.v_dot(x))).collect();
+        let rates: Vec<Vec<f64>> = self.sets.iter().map(|set| sample(&|x| v_dot(&set.runtime, x))).collect();
         let below = |v: &[f64], level: f32| v.iter().map(|&v| v <= level.into()).collect();
         let mut intervals = vec![(in_basin(self.first, &states), BASIN)];
         intervals.extend(self.sets.iter().zip(&values).map(|(set, v)| (below(v, set.runtime.c_max()), set.area)));

@@ -40,3 +40,9 @@ pub(super) fn single(state: &[f64], function: impl Fn(&[f32]) -> Option<f32>) ->
     let rounded: [f32; MAX_STATES] = std::array::from_fn(|i| state.get(i).map_or(0.0, |&x| x as f32));
     function(&rounded[..state.len()]).map_or(f64::NAN, f64::from)
 }
+
+/// The runtime's dV/dt, also for dynamics that are too large for its scratch space on the stack.
+pub(super) fn v_dot(runtime: &Runtime, state: &[f32]) -> Option<f32> {
+    let mut scratch = vec![0.0; runtime.scratch_length()?];
+    runtime.dynamics(&mut scratch)?.value_and_v_dot(state).map(|(_, v_dot)| v_dot)
+}
