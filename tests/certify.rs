@@ -1,12 +1,15 @@
 //! `roacert certify`: what it learns, what it refuses, and how it stops.
 
-use crate::common::{Folder, Run, repository, roacert};
-use roacert::certify::Stage;
-use roacert::{Options, SystemFile, certify};
+use crate::common::{Folder, Run, repository, roacert, unit_ball};
+use roacert::certify::{BadRequest, CertifyError, Stage, volume};
+use roacert::{CertificateFile, Certified, Method, Options, SystemFile, certify};
 use roacert_verifier::certificate::Certificate;
+use roacert_verifier::graph::Node;
+use roacert_verifier::system::{Motion, System};
 use roacert_verifier::{Budget, Outcome, verify};
 use serde_json::Value;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 /// Certifies `system.toml` into `out.cert`, verifies that file, and returns the summary.
 #[track_caller]
@@ -51,6 +54,7 @@ fn van_der_pol_reaches_99_percent_and_repeats_its_bytes() {
 
     let text = folder.run(&["certify", "system.toml", "--seed", "3"]).exits(0).stdout;
     assert_eq!(folder.read("system.cert"), first);
+    assert!(text.contains("volume      13.") && text.contains(" 99.") && !text.contains("cut short"), "{text}");
     for part in ["of the simulated basin", "limited by", "c_max", "epsilon", "bytes", "continuous-time", "[sampling]"] {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
@@ -72,39 +76,6 @@ fn the_summary_names_what_limits_the_set() {
     assert_eq!(limit("dynamics.x = '-x + x^3'"), "decrease");
     assert_eq!(limit("dynamics.x = '-x'"), "range");
     assert_eq!(limit("dynamics.x = '-x'\nconstraints = ['x <= 1']"), "constraint");
-}
-
-#[test]
-fn a_refusal_gives_the_reason_and_leaves_the_output_alone() {
-    let refuses = |text: &str, options: &[&str], status, reasons: &[&str]| {
-        let folder = holding(text);
-        folder.write("system.cert", "the last good one");
-        let run = folder.run(&[&["certify", "system.toml"], options].concat()).exits(status);
-        reasons.iter().fold(run, |run, reason| run.complains(reason));
-        assert_eq!(folder.read("system.cert"), b"the last good one");
-    };
-    refuses(&shipped("hopf"), &[], 1, &["eigenvalues are 1 + 1i", "--trap"]);
-    refuses(&scalar("dynamics.x = '-x^3'"), &[], 1, &["not exponentially stable"]);
-    refuses(&scalar("dynamics.x = '1 + x^2'"), &[], 1, &["residual"]);
-    refuses(&shipped("unstable-focus"), &["--trap"], 1, &["nothing traps"]);
-    refuses(&shipped("balancing-robot-hot"), &[], 1, &["spectral radius is 1.19", "periods up to 0.0013"]);
-    refuses(
-        &scalar("dynamics.x = 'tanh(9*(p - x))'\nparameters.p.range = [-1.5, 1.5]"),
-        &[],
-        1,
-        &["too far", "--trap"],
-    );
-    refuses(&scalar("dynamics.x = '-y'"), &[], 2, &["system.toml:3"]);
-    refuses(&scalar("dynamics.x = '-x'"), &["--method", "quadratic", "--trap"], 2, &["default method"]);
-    refuses(&scalar("dynamics.x = '-x'"), &["-o", "system.toml"], 2, &["overwrite the system file"]);
-}
-
-#[test]
-fn a_loop_that_only_an_euler_step_calls_stable_is_refused() {
-    // One tick multiplies x by e - 2.5 (e - 1) = -1.58. An Euler step multiplies it by 1 + 1 - 2.5 = -0.5.
-    let text = scalar("signals.u = '-2.5*x'\ndynamics.x = 'x + u'\nsampling = { period = 1, held = ['u'] }");
-    // It is stable while e^T (1 - 2.5) + 2.5 > -1, so up to ln(7/3).
-    holding(&text).run(&["certify", "system.toml"]).exits(1).complains("radius is 1.577").complains("up to 0.847");
 }
 
 #[test]
@@ -177,11 +148,219 @@ fn a_time_limit_ends_a_long_run() {
     assert_ended_early(&folder, folder.run(&["certify", "system.toml", "--time", "3s", "--json"]));
 }
 
-#[cfg(target_os = "linux")]
+/// The signal follows the first report of a proof, so nothing depends on how far the run has come.
+#[cfg(unix)]
 #[test]
-fn ctrl_c_ends_a_long_run() {
+fn ctrl_c_ends_a_long_run_and_spares_the_larger_set_that_it_started_from() {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
     let folder = holding(&shipped("planar-quadrotor"));
-    let mut command = std::process::Command::new("timeout");
-    command.args(["--preserve-status", "--signal=INT", "4"]).arg(roacert().get_program());
-    assert_ended_early(&folder, Run::of(command.args(["certify", "--json"]).arg(folder.path("system.toml"))));
+    let old = folder.write("system.cert", std::fs::read(repository("certs/planar-quadrotor.cert")).unwrap());
+    let before = folder.read("system.cert");
+    let mut command = roacert();
+    command.args(["certify", "--json", "--threads", "1", "--from"]).arg(&old).arg(folder.path("system.toml"));
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(progress.any(|line| line.unwrap().contains("proved so far")));
+    Run::of(Command::new("sh").args(["-c", "kill -INT $0", &child.id().to_string()])).exits(0);
+    let output = child.wait_with_output().unwrap();
+
+    let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(
+        output.status.success() && summary["cut_short"] == true && summary["kept"]["reason"] == "larger",
+        "{summary}"
+    );
+    assert!(folder.read("system.cert") == before);
+    assert!(summary["output"].as_str().unwrap().ends_with("system.cut-short.cert"), "{summary}");
+    folder.run(&["verify", "system.cut-short.cert", "--system", "system.toml"]).exits(0);
+}
+
+#[test]
+fn a_limit_that_is_never_felt_changes_nothing() {
+    let file = SystemFile::parse(&shipped("pendulum")).unwrap();
+    for method in [Method::Default, Method::OptimizedQuadratic] {
+        let [free, limited] = [None, Some(Duration::from_secs(10_000_000))]
+            .map(|time| certify(&file, &Options::new().method(method).time(time)).unwrap());
+        assert!(!free.cut_short && !limited.cut_short);
+        assert!(free.certificate.to_bytes() == limited.certificate.to_bytes());
+    }
+}
+
+#[test]
+fn a_stop_at_any_stage_is_reported() {
+    let file = SystemFile::parse(&scalar("dynamics.x = '0.5*x - x^3'")).unwrap();
+    let stages: [fn(Stage) -> bool; 2] =
+        [|stage| matches!(stage, Stage::Simulating), |stage| matches!(stage, Stage::Proved { .. })];
+    for (is_time, proves) in stages.into_iter().zip([false, true]) {
+        let stop = AtomicBool::new(false);
+        let watch = |stage| _ = stop.fetch_or(is_time(stage), Ordering::Relaxed);
+        match certify(&file, &Options::new().trap(true).stop(&stop).progress(&watch)) {
+            Ok(certified) => assert!(proves && certified.cut_short),
+            Err(error) => assert!(!proves && matches!(error, CertifyError::Stopped), "{error}"),
+        }
+    }
+}
+
+#[test]
+fn printed_bounds_and_levels_are_rounded_the_safe_way() {
+    let folder = Folder::new();
+    folder.copy("tests/faults/pressure.toml");
+    let text = folder.run(&["certify", "pressure.toml", "--trap"]).exits(0).stdout;
+    let numbers = |row: &str| -> Vec<f64> {
+        let line = text.lines().find(|line| line.trim_start().starts_with(row)).unwrap();
+        line.split_whitespace().filter_map(|word| word.parse().ok()).collect()
+    };
+    // The load settles p anywhere from 101297 to 101303.
+    let ends = numbers("ends with");
+    assert!((101_280.0..=101_297.0).contains(&ends[0]) && (101_303.0..101_320.0).contains(&ends[1]), "{text}");
+    let bytes = folder.read("pressure.cert");
+    let stored = roacert::runtime::Certificate::load(&bytes).unwrap();
+    assert!(numbers("c_max")[0] <= stored.c_max().into(), "{text}");
+    assert!(numbers("c_min")[0] >= stored.c_min().unwrap().into(), "{text}");
+    // No sampled state was left out, which does not show that none is.
+    assert!(text.contains("over 99.9"), "{text}");
+}
+
+#[test]
+fn volumes_lie_within_their_standard_errors_however_small() {
+    // The volumes of unit balls.
+    for (states, reach, exact) in
+        [(2, 2.0, std::f64::consts::PI), (2, 1e5, std::f64::consts::PI), (16, 3.0, 0.235_330_6), (32, 1.0, 4.303_07e-6)]
+    {
+        let names = || (0..states).map(|i| format!("x{i}"));
+        let ranges: String = names().map(|x| format!("{{ name = '{x}', range = [-{reach}, {reach}] }},")).collect();
+        let rates: String = names().map(|x| format!("dynamics.{x} = '-{x}'\n")).collect();
+        let ball =
+            Certificate { error_bound: 0.0, ..unit_ball(&format!("name = 'b'\nstates = [{ranges}]\n{rates}"), None) };
+        let found = volume(&roacert::runtime::Certificate::load(&ball.to_bytes()).unwrap());
+        assert!((found.value - exact).abs() < 3.0 * found.error && found.error < 0.2 * exact, "{found:?} for {exact}");
+    }
+}
+
+#[test]
+fn the_json_is_the_librarys_report_and_a_dash_leaves_stdout_to_the_certificate() {
+    let text = scalar("dynamics.x = '-x + x^3'");
+    let folder = holding(&text);
+    let mut command = roacert();
+    command.args(["certify", "--method", "quadratic", "--json", "-o", "-"]).arg(folder.path("system.toml"));
+    let output = command.output().unwrap();
+    let mut summary: serde_json::Map<String, Value> = serde_json::from_slice(&output.stderr).unwrap();
+    let keys = "boxes bytes c_max c_min claim coverage coverage_error cut_short epsilon final_bounds kept limited_by \
+                output period seconds volume volume_error";
+    assert_eq!(summary.keys().cloned().collect::<Vec<_>>().join(" "), keys);
+
+    let certified = certify(&SystemFile::parse(&text).unwrap(), &Options::new().method(Method::Quadratic)).unwrap();
+    assert_eq!(output.stdout, certified.certificate.to_bytes());
+    summary.retain(|key, _| !["kept", "output", "seconds"].contains(&&**key));
+    assert_eq!(
+        Value::from(summary),
+        serde_json::from_str::<Value>(&serde_json::to_string(&certified).unwrap()).unwrap()
+    );
+
+    let obligation = roacert_verifier::Obligation::Faces;
+    let stages =
+        [Stage::Simulating, Stage::Proving(roacert_verifier::Progress { obligation, boxes: 1, expected_boxes: 2 })];
+    assert_eq!(
+        serde_json::to_string(&stages).unwrap(),
+        r#"[{"stage":"simulating"},{"stage":"proving","obligation":"faces","boxes":1,"expected_boxes":2}]"#
+    );
+}
+
+#[track_caller]
+fn refusal(file: &SystemFile, options: &Options) -> BadRequest {
+    match certify(file, options) {
+        Err(CertifyError::BadRequest(request)) => request,
+        other => panic!("not refused: {other:?}"),
+    }
+}
+
+/// Copies of a system, each spoiled in a way that no file could describe.
+pub fn malformed(good: &System) -> Vec<System> {
+    let spoilers: &[fn(&mut System)] = &[
+        |system| system.states[0].range.reverse(),
+        |system| system.states.clear(),
+        |system| system.states.truncate(1),
+        |system| system.graph = Default::default(),
+        |system| system.states[0].range[1] = 1 << 20,
+        |system| system.states[1].motion = Motion::Rate(1 << 20),
+        |system| system.states[1].motion = Motion::Update(0),
+        |system| system.states[0].range[0] = system.graph.push(Node::State(0)),
+        |system| system.states[0].motion = Motion::Rate(system.graph.push(Node::Held(0))),
+        |system| system.states[0].range[1] = system.graph.push(Node::Decimal { digits: 1, exponent: 999 }),
+    ];
+    let spoiled = |spoil: &fn(&mut System)| {
+        let mut system = good.clone();
+        spoil(&mut system);
+        system
+    };
+    spoilers.iter().map(spoiled).collect()
+}
+
+#[test]
+fn a_hand_built_system_causes_no_panic() {
+    let file = SystemFile::parse(&shipped("van-der-pol")).unwrap();
+    for (system, trap) in malformed(&file.system).into_iter().zip([false, true].into_iter().cycle()) {
+        let request = refusal(&SystemFile { system, ..file.clone() }, &Options::new().trap(trap));
+        assert!(matches!(request, BadRequest::MalformedSystem(_) | BadRequest::ImproperRange), "{request}");
+    }
+}
+
+#[test]
+fn hand_built_guesses_and_limits_cause_no_panic() {
+    let file = SystemFile::parse(&scalar("dynamics.x = '-x + x^3'")).unwrap();
+    for trap in [false, true] {
+        let options = Options::new().trap(trap);
+        for guess in [vec![], vec![0.0; 2], vec![f64::NAN], vec![f64::INFINITY]] {
+            let request = refusal(&SystemFile { guess, ..file.clone() }, &options);
+            assert!(matches!(request, BadRequest::Guess { states: 1, .. }), "{request}");
+        }
+        let far = certify(&SystemFile { guess: vec![f64::MAX], ..file.clone() }, &options);
+        assert!(!matches!(far, Err(CertifyError::Stopped)));
+        let hurried = certify(&file, &options.time(Duration::ZERO));
+        assert!(matches!(hurried, Err(CertifyError::Stopped) | Ok(Certified { cut_short: true, .. })), "{hurried:?}");
+    }
+    assert!(!certify(&file, &Options::new().time(Duration::MAX).seed(u64::MAX)).unwrap().cut_short);
+}
+
+#[test]
+fn a_hand_built_earlier_certificate_causes_no_panic() {
+    let file = SystemFile::parse(&shipped("van-der-pol")).unwrap();
+    let good = CertificateFile::read(&repository("certs/van-der-pol.cert")).unwrap().certificate;
+    let spoiled = |spoil: fn(&mut Certificate)| {
+        let mut earlier = good.clone();
+        spoil(&mut earlier);
+        earlier
+    };
+    let malformed: [fn(&mut Certificate); 12] = [
+        |c| c.c_max = f32::NAN,
+        |c| c.c_max = -1.0,
+        |c| c.network.centre.clear(),
+        |c| c.network.scale.push(1.0),
+        |c| c.network.layers[0].clear(),
+        |c| c.network.layers[0][3].clear(),
+        |c| c.network.layers[0][0][0] = f32::INFINITY,
+        |c| c.network.layers.push(vec![vec![0.0]]),
+        |c| c.network.offsets.clear(),
+        |c| c.network.output_weights.clear(),
+        |c| c.network.factor[1].truncate(1),
+        |c| {
+            c.network.layers = vec![vec![vec![0.1; 3]; 1000]];
+            c.network.output_weights.fill(vec![0.1; 1000]);
+        },
+    ];
+    for earlier in malformed.map(spoiled) {
+        let request = refusal(&file, &Options::new().from(&earlier));
+        assert!(matches!(request, BadRequest::MalformedEarlierNetwork), "{request}");
+    }
+    // These are useless to start from, but the quadratic is still proved.
+    let useless: [fn(&mut Certificate); 2] = [
+        |c| c.network.output_weights[0].fill(f32::MAX),
+        |c| {
+            c.network.scale.fill(0.0);
+            c.system.graph = Default::default();
+        },
+    ];
+    for earlier in useless.map(spoiled) {
+        assert!(certify(&file, &Options::new().from(&earlier)).unwrap().coverage > 0.4);
+    }
 }

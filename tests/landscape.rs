@@ -3,7 +3,7 @@
 use crate::common::{Folder, repository};
 use roacert::SystemFile;
 use roacert::device::Device;
-use roacert::landscape::Landscape;
+use roacert::landscape::{Grid, Landscape, LandscapeError};
 use roacert::simulate::Plant;
 use roacert::verifier::system::System;
 
@@ -139,4 +139,37 @@ fn what_has_no_landscape_is_refused() {
     run("-phi - y", &["--device", "cuda"]).exits(2).complains("--features cuda");
     folder.copy("certs/pendulum-digital.toml");
     folder.run(&["landscape", "pendulum-digital.toml"]).exits(2).complains("[sampling]");
+}
+
+#[test]
+fn the_json_is_the_librarys_report_and_a_dash_leaves_stdout_to_the_grid() {
+    let folder = Folder::new();
+    folder.copy("certs/stable-focus.toml");
+    let run = folder.run(&["landscape", "stable-focus.toml", "--csv", "-", "--json"]).exits(0);
+    assert_eq!(run.stdout.lines().count(), 1 + 201 * 201);
+    // Lines of progress may come first.
+    let json = &run.stderr[run.stderr.find('{').unwrap()..];
+    let mut summary: serde_json::Map<_, _> = serde_json::from_str(json).unwrap();
+    assert_eq!(Vec::from_iter(summary.keys()), ["anchor", "regions", "rising_share", "seconds", "span"]);
+    let keys = Vec::from_iter(summary["regions"][0].as_object().unwrap().keys());
+    assert_eq!(keys, ["at_edge", "bottom", "extent", "floor", "joins_at", "level", "share"]);
+    summary.remove("seconds");
+    assert_eq!(summary, serde_json::from_str(&serde_json::to_string(&learn("stable-focus").1).unwrap()).unwrap());
+}
+
+#[test]
+fn hand_built_values_cause_no_panic() {
+    let good = SystemFile::read(&repository("certs/stable-focus.toml")).unwrap().system;
+    for system in crate::certify::malformed(&good) {
+        let result = Landscape::learn(&system, Device::Cpu, 0, &|_| ());
+        assert!(
+            matches!(result, Err(LandscapeError::MalformedSystem(_) | LandscapeError::ImproperRange)),
+            "{system:?}"
+        );
+    }
+    for side in [0, 1, usize::MAX] {
+        let grid = Grid { ranges: vec![[1.0, f64::NAN]; 3], side, phi: vec![0.0; 2], phi_dot: vec![0.0; 3] };
+        assert_eq!(grid.state(usize::MAX).count(), 3);
+        assert!(grid.csv(["x", "y", "z"].into_iter()).is_ok() && grid.csv(["x"].into_iter()).is_err());
+    }
 }

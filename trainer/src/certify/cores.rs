@@ -57,6 +57,12 @@ impl Cores {
         })
     }
 
+    /// Whether there is a core when the parameters keep to the very middle of their ranges.
+    pub fn exist_for_fixed_parameters(system: &System, plant: &Plant, nominal: &Equilibrium) -> bool {
+        let middle = |&[low, high]: &[f64; 2]| [-1e-5, 1e-5].map(|share| low.midpoint(high) + share * (high - low));
+        Piece::find(system, plant, nominal, None, plant.parameters.iter().map(middle).collect()).is_some()
+    }
+
     /// The claim, with every core shrunk to `share` of its radius.
     pub fn claim(&self, share: f64) -> Claim {
         let cores: Vec<_> = self.pieces.iter().map(|piece| piece.core(share)).collect();
@@ -213,7 +219,7 @@ impl Piece {
 }
 
 /// A node for `value`, to 15 digits.
-fn decimal(graph: &mut roacert_verifier::graph::Graph, value: f64) -> roacert_verifier::graph::Id {
+pub fn decimal(graph: &mut roacert_verifier::graph::Graph, value: f64) -> roacert_verifier::graph::Id {
     let exponent = (value.abs().max(1e-200).log10().floor() as i16) - 14;
     graph.push(roacert_verifier::graph::Node::Decimal {
         digits: (value / 10f64.powi(exponent.into())).round() as i64,

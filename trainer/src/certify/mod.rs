@@ -1,115 +1,44 @@
 //! From a system to a proved certificate.
 
+mod certified;
 mod cores;
+mod diagnosis;
 mod error;
 mod extent;
+pub mod figures;
+mod measure;
 mod monitor;
 mod neural;
 mod optimized;
+mod options;
 mod paper;
+mod place;
 mod prover;
 mod quadratic;
+mod reason;
+mod request;
+mod setting;
 mod waiting;
 
-pub use error::{CertifyError, describe_point, short};
+pub use certified::{Certified, Limit};
+pub use error::CertifyError;
+pub use figures::short;
+pub use measure::{Sampled, volume};
 pub use monitor::Stage;
+pub use options::{Method, Options};
+pub use place::{Coordinate, Place, describe_point};
+pub use reason::{Eigenvalue, Linearisation, NewRange, Reason};
+pub use request::BadRequest;
 
 use crate::SystemFile;
-use crate::device::Device;
 use crate::learn::effort::Effort;
-use crate::simulate::{Equilibrium, Goal, Plant, Survey};
-use cores::Cores;
-use error::stable_equilibrium;
+use crate::simulate::{Plant, Survey};
 use monitor::Monitor;
 use nalgebra::DMatrix;
 use prover::{Aim, Prover};
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
-use roacert_verifier::certificate::Certificate;
-use roacert_verifier::region::Ranges;
-use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
-
-/// How V is found.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Method {
-    /// A small network, learned with the verifier in the loop
-    #[default]
-    Default,
-    /// The published method: 512 neurons, trained and checked on a 50 by 50 grid
-    Paper,
-    /// x'Px, with A'P + PA = -I
-    Quadratic,
-    /// x'Px, with A'P + PA = -Q for a trained Q
-    OptimizedQuadratic,
-}
-
-impl Method {
-    /// Its name on the command line and in a certificate.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Default => "default",
-            Self::Paper => "paper",
-            Self::Quadratic => "quadratic",
-            Self::OptimizedQuadratic => "optimized-quadratic",
-        }
-    }
-}
-
-/// What to certify, and how. The defaults need no tuning.
-#[derive(Clone, Copy, Default)]
-pub struct Options<'a> {
-    /// How V is found.
-    pub method: Method,
-    /// Prove a trap rather than a basin.
-    pub trap: bool,
-    /// An earlier certificate, whose network learning starts from.
-    pub from: Option<&'a Certificate>,
-    /// Without `time`, the same seed and thread count give the same bytes on the same machine.
-    pub seed: u64,
-    /// Ends by then, with the best certificate proved so far.
-    pub time: Option<Duration>,
-    /// Ends once this is set, with the best certificate proved so far.
-    pub stop: Option<&'a AtomicBool>,
-    /// Where learning runs.
-    pub device: Device,
-    /// Told of each stage.
-    pub progress: Option<&'a (dyn Fn(Stage) + Sync)>,
-}
-
-/// What keeps a proved set from being larger.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Limit {
-    /// Just beyond it, V does not fall.
-    Decrease,
-    /// It reaches the end of a range where the flow leaves.
-    Range,
-    /// It reaches a constraint.
-    Constraint,
-    /// It reaches a place where the dynamics are undefined.
-    Domain,
-    /// A larger one would take too long to prove.
-    ProofCost,
-}
-
-/// A proved certificate, with its measure.
-#[derive(Clone, Debug)]
-pub struct Certified {
-    /// [`Certificate::to_bytes`] gives its file.
-    pub certificate: Certificate,
-    /// The volume that the runtime calls inside, in the file's units, by sampling.
-    pub volume: f64,
-    /// That volume as a share of the simulated basin's.
-    pub coverage: f64,
-    /// What keeps it from being larger.
-    pub limit: Limit,
-    /// The boxes that its proof took.
-    pub boxes: u64,
-    /// Whether the time limit or a stop cut the run short.
-    pub cut_short: bool,
-    /// For a trap, proved bounds on each state once the inner set is reached.
-    pub final_bounds: Option<Vec<[f64; 2]>>,
-}
+use setting::Setting;
 
 /// Learns V and proves a basin or a trap for it. Runs on rayon's threads.
 ///
@@ -131,17 +60,21 @@ pub struct Certified {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, CertifyError> {
-    let (system, monitor) = (&file.system, &Monitor { options, started: Instant::now() });
-    let inner_ranges = check_request(file, options)?;
+    let (system, monitor) = (&file.system, &Monitor::start(options));
+    let inner_ranges = request::check(file, options)?;
     let (plant, mut random) = (&Plant::new(system), Pcg64Mcg::seed_from_u64(options.seed));
     let effort = Effort::new(plant, options.trap);
     let paper = (options.method == Method::Paper).then(|| paper::Paper::new(file, plant)).transpose()?;
 
     monitor.show(Stage::Simulating);
-    let Setting { aim, goals, nominal } =
-        if options.trap { trap_setting(file, plant, monitor, &mut random)? } else { basin_setting(file, plant)? };
+    let setting = if options.trap {
+        Setting::trap(file, plant, monitor, &mut random)
+    } else {
+        Setting::basin(file, plant, monitor)
+    };
+    let Setting { aim, goals, nominal } = setting.map_err(|reason| unless_cut_short(reason, monitor))?;
     let count = if options.method == Method::Default { effort.survey } else { effort.survey / 4 };
-    let survey = &Survey::new(plant, &goals, count, &mut random, || monitor.is_stopped() || monitor.time_used() > 0.1);
+    let survey = &Survey::new(plant, &goals, count, &mut random, || monitor.is_past(0.1));
     let (method, counterexamples) = (options.method.name(), Vec::new());
     let mut prover = Prover {
         system,
@@ -158,7 +91,8 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
         hurried: false,
     };
 
-    let quadratic_boxes = (0.2 * effort.boxes).max(1e5).min(prover.boxes_in(0.15, 0));
+    let quadratic_boxes =
+        quadratic::Allowance { wanted: (0.2 * effort.boxes).max(1e5), in_time: prover.boxes_in(0.15, 0) };
     if let Some(paper) = paper {
         paper.learn(&mut prover, &mut random)?;
     } else if let Some(nominal) = &nominal {
@@ -184,102 +118,41 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     }
 
     let Some(best) = prover.best.take() else {
-        return Err(if monitor.is_stopped() { CertifyError::Stopped } else { no_proof(&prover) });
+        return Err(unless_cut_short(no_proof(&prover), monitor));
     };
-    let coverage = prover.coverage(best.volume);
-    let cut_short = prover.hurried || monitor.is_stopped() || monitor.time_used() > 0.65;
     let final_bounds = extent::final_bounds(&best.certificate, plant, monitor.budget());
+    let cut_short = prover.hurried || monitor.was_cut_short();
+    let (volume, coverage) = measure::against_survey(&best.certificate.to_bytes(), survey);
     Ok(Certified {
-        final_bounds,
         certificate: best.certificate,
-        volume: best.volume,
-        coverage,
+        volume: volume.value,
+        volume_error: volume.error,
+        coverage: coverage.value,
+        coverage_error: coverage.error,
         limit: best.limit,
         boxes: best.boxes as u64,
         cut_short,
+        final_bounds,
     })
 }
 
-/// What a run sets out from.
-struct Setting {
-    aim: Aim,
-    /// Where trajectories should go, for some choices of the parameters.
-    goals: Vec<(Vec<f64>, Goal)>,
-    /// For a basin, the equilibrium in the middle of the parameter ranges.
-    nominal: Option<Equilibrium>,
+/// A search that was cut short shows nothing by finding nothing.
+fn unless_cut_short(reason: Reason, monitor: &Monitor) -> CertifyError {
+    let rests_on_a_search = matches!(
+        reason,
+        Reason::NothingTraps | Reason::NoCore { .. } | Reason::NoFunction { .. } | Reason::ParametersTooWide { .. }
+    );
+    if rests_on_a_search && monitor.was_cut_short() { CertifyError::Stopped } else { reason.into() }
 }
 
-const MOVES_TOO_FAR: &str =
-    "the ranged parameters may move the equilibrium too far for any core. Narrow them, or use --trap";
-
-fn basin_setting(file: &SystemFile, plant: &Plant) -> Result<Setting, CertifyError> {
-    let nominal = stable_equilibrium(&file.system, plant, &file.guess, &plant.middle_parameters())?;
-    let corners = plant.corners();
-    let ends = corners.iter().map(|corner| stable_equilibrium(&file.system, plant, &nominal.state, corner));
-    let ends = ends.collect::<Result<Vec<_>, _>>()?;
-    let cores = Cores::find(&file.system, plant, &nominal, None).ok_or_else(|| {
-        let reason = if ends.iter().any(|end| plant.distance(&end.state, &nominal.state) > 1e-6) {
-            MOVES_TOO_FAR
-        } else if plant.parameters.is_empty() {
-            "the dynamics may not be Lipschitz there, or not stable on every side of a corner. Try --trap"
-        } else {
-            "it may be unstable within the parameter ranges, or the dynamics not Lipschitz there. Try --trap"
-        };
-        CertifyError::NotCertifiable(format!("no region about the equilibrium could be proved to contract: {reason}"))
-    })?;
-    let radius = cores.inner_radius(plant).min(0.05);
-    let goals = corners.into_iter().zip(ends).map(|(corner, end)| (corner, end.goal(radius))).collect();
-    Ok(Setting { aim: Aim::Basin(cores), goals, nominal: Some(nominal) })
-}
-
-fn trap_setting(
-    file: &SystemFile,
-    plant: &Plant,
-    monitor: &Monitor,
-    random: &mut Pcg64Mcg,
-) -> Result<Setting, CertifyError> {
-    let goal = |corner: Vec<f64>| {
-        let goal = plant.attractor(&file.guess, &corner, random, || monitor.is_stopped() || monitor.time_used() > 0.05);
-        let reason = "nothing traps: every simulated trajectory leaves the ranges or breaks a constraint";
-        goal.map(|goal| (corner, goal)).ok_or(CertifyError::NotCertifiable(reason.into()))
-    };
-    Ok(Setting {
-        aim: Aim::Trap,
-        goals: plant.corners().into_iter().map(goal).collect::<Result<_, _>>()?,
-        nominal: None,
-    })
-}
-
-/// Refuses what can't be honoured, and returns the runtime's ranges.
-fn check_request(file: &SystemFile, options: &Options) -> Result<Vec<[f32; 2]>, CertifyError> {
-    let refuse = |reason: &str| Err(CertifyError::BadRequest(reason.into()));
-    options.device.burn()?;
-    if options.method != Method::Default && (options.trap || options.from.is_some()) {
-        return refuse("--trap and --from work only with the default method");
+fn no_proof(prover: &Prover) -> Reason {
+    let point = prover.failure.as_ref().and_then(|failure| failure.point.as_ref());
+    match &prover.aim {
+        Aim::Basin(cores) if cores.moving => Reason::ParametersTooWide { moves: true },
+        aim => Reason::NoFunction {
+            trap: matches!(aim, Aim::Trap),
+            failure: prover.failure.as_ref().map(ToString::to_string),
+            at: point.map(|point| Place::new(prover.system, &[&point.state[..], &point.parameters].concat())),
+        },
     }
-    if let Some(old) = options.from {
-        let names = |system: &roacert_verifier::system::System| {
-            system.states.iter().map(|state| state.name.clone()).collect::<Vec<_>>()
-        };
-        if names(&old.system) != names(&file.system) {
-            return refuse(&format!("the earlier certificate has other states: {}", names(&old.system).join(", ")));
-        }
-        if old.method != Method::Default.name() || old.network.layers.is_empty() {
-            return refuse("the earlier certificate holds no network of the default method to start from");
-        }
-    }
-    match Ranges::new(&file.system).map(|ranges| ranges.inner()) {
-        Some(inner) if inner.iter().all(|[low, high]| low < high && (high - low).is_finite()) => Ok(inner),
-        _ => refuse("a range is too narrow or too wide for f32"),
-    }
-}
-
-fn no_proof(prover: &Prover) -> CertifyError {
-    let reason = match (&prover.aim, &prover.failure) {
-        (Aim::Basin(cores), _) if cores.moving => MOVES_TOO_FAR.into(),
-        (_, Some(failure)) => format!("the last attempt failed at {failure}"),
-        (Aim::Trap, None) => "no function was found that falls all round the set where trajectories settle".into(),
-        (Aim::Basin(_), None) => "no function was found that falls all round the core".into(),
-    };
-    CertifyError::NotCertifiable(format!("nothing could be proved: {reason}"))
 }

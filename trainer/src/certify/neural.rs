@@ -58,10 +58,10 @@ pub fn search(
         if covered >= if rung == 0 { COMPLETE } else { GOOD } {
             break;
         }
-        if prover.monitor.time_used() > 0.4 {
-            prover.hurried = true;
+        if prover.monitor.is_past(0.4) {
             break;
         }
+        prover.monitor.hurries(parameters.is_none() && shape != effort.shapes[rung]);
         let candidate = Candidate { shape, anchored: !options.trap, device: device.clone() };
         let seeds: Vec<u64> = (0..effort.rivals).map(|_| random.random()).collect();
         let attempt = |(rival, seed)| {
@@ -75,13 +75,11 @@ pub fn search(
             prover
         };
         let rivals: Vec<_> = seeds.into_par_iter().enumerate().map(attempt).collect();
-        let hurried = rivals.iter().any(|rival| rival.hurried);
         let winner = rivals.into_iter().max_by(|a, b| a.worth().total_cmp(&b.worth()));
         let is_worth_it = |winner: &Prover| winner.coverage(winner.worth()) > covered + WORTH_THE_SIZE;
         if let Some(winner) = winner.filter(|winner| rung == 0 || covered == 0.0 || is_worth_it(winner)) {
             *prover = winner;
         }
-        prover.hurried |= hurried;
     }
     Ok(())
 }
@@ -96,10 +94,10 @@ fn within_time(prover: &Prover, shape: &Shape, effort: &Effort) -> Shape {
 /// from an earlier network.
 fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, firm_fit: Option<bool>) {
     let (monitor, weights) = (prover.monitor, learner.weights());
-    let stop = || monitor.is_stopped() || monitor.time_used() > MOST_LEARNING;
+    let stop = || monitor.is_past(MOST_LEARNING);
     let (first, fit_until) = (firm_fit.map_or(WARM_START, |_| 0.0), monitor.time_used() + 0.1);
     match firm_fit {
-        Some(firm) => learner.fit(firm, || stop() || monitor.time_used() > fit_until),
+        Some(firm) => learner.fit(firm, || monitor.is_past(fit_until.min(MOST_LEARNING))),
         None => _ = learner.examine(first),
     }
 
@@ -107,13 +105,13 @@ fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, firm_fit: 
     for round in (first * effort.rounds as f64) as usize..effort.rounds {
         // Learning leaves the time that the proof seems to need.
         let proving = waiting.best().map_or(0.0, |offer| offer.boxes.min(effort.boxes) / prover.boxes_in(1.0, weights));
-        let by_clock = monitor.time_used() / (MOST_LEARNING - 0.05).min(0.9 - proving.min(MOST_PROVING));
-        let by_rounds = round as f64 / (effort.rounds - 1) as f64;
-        let progress = by_rounds.max(by_clock).min(1.0);
+        let learning = (MOST_LEARNING - 0.05).min(0.9 - proving.min(MOST_PROVING));
+        let progress = monitor.keep_pace(round as f64 / (effort.rounds - 1) as f64, learning);
         monitor.show(Stage::Learning { progress });
         let standing = learner.round(progress, stop);
 
-        let (mut coverage, boxes) = (standing.coverage, effort.boxes.min(prover.boxes_in(MOST_PROVING, weights)));
+        let (mut coverage, boxes) =
+            (standing.coverage, monitor.allows(effort.boxes, prover.boxes_in(MOST_PROVING, weights)));
         let to_beat = prover.coverage(waiting.best().map_or(0.0, |offer| offer.worth).max(prover.worth()));
         if let Some(network) = standing.network.as_ref().filter(|_| coverage > 0.97 * to_beat) {
             let levels = [standing.level.min(1.5) * (1.0 + effort.retreat as f32), 0.3];
@@ -136,8 +134,7 @@ fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, firm_fit: 
                 (learner.optimiser, setbacks) = (sound.1.clone(), 0);
             }
         }
-        if progress >= 1.0 || stop() || prover.coverage(prover.worth()) >= COMPLETE {
-            prover.hurried |= by_rounds < 1.0 && progress >= 1.0;
+        if progress >= 1.0 || prover.coverage(prover.worth()) >= COMPLETE || stop() {
             break;
         }
     }

@@ -55,11 +55,11 @@ impl Family for Quadratics {
     }
 }
 
-/// Improves on the best quadratic that the prover holds. A proof may take about `boxes` boxes.
-pub fn learn(prover: &mut Prover, nominal: &Equilibrium, boxes: f64, random: &mut Pcg64Mcg) {
+/// Improves on the best quadratic that the prover holds.
+pub fn learn(prover: &mut Prover, nominal: &Equilibrium, boxes: quadratic::Allowance, random: &mut Pcg64Mcg) {
     let monitor = prover.monitor;
     for round in 0..ROUNDS {
-        let progress = (round as f64 / (ROUNDS - 1) as f64).max(monitor.time_used() / 0.6).min(1.0);
+        let progress = monitor.keep_pace(round as f64 / (ROUNDS - 1) as f64, 0.6);
         monitor.show(Stage::Learning { progress });
         let Some(p) = train(prover, nominal, progress, random) else { break };
         quadratic::prove(prover, nominal, &p, boxes);
@@ -87,7 +87,7 @@ fn train(prover: &Prover, nominal: &Equilibrium, progress: f64, random: &mut Pcg
     let points = Points::new(&ground, &ground.with_parameters(&states, random), monitor.options.device).ok()?;
     let mut descent = Descent::new(&family, &points, DMatrix::<f32>::identity(n, n).as_slice());
     let [first, last] = LEARNING_RATES;
-    for _ in (0..STEPS_IN_A_ROUND).take_while(|_| !monitor.is_stopped() && monitor.time_used() < 0.7) {
+    for _ in (0..STEPS_IN_A_ROUND).take_while(|_| !monitor.is_past(0.7)) {
         descent.step(Smoothing::at(progress, MARGIN), first * (last / first).powf(progress));
     }
     Some(frame.tr_mul(&DMatrix::from_vec(n, n, descent.weights()).cast()) * frame)

@@ -31,12 +31,25 @@ pub fn network(plant: &Plant, nominal: &Equilibrium, p: &DMatrix<f64>) -> Option
     )
 }
 
-/// Proves the highest level of `z'Pz` that about `boxes` boxes allow.
-pub fn prove(prover: &mut Prover, nominal: &Equilibrium, p: &DMatrix<f64>, boxes: f64) {
+/// Roughly the boxes that a quadratic's proof may take.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    /// Without a time limit.
+    pub wanted: f64,
+    /// By the time limit.
+    pub in_time: f64,
+}
+
+/// Proves the highest level of `z'Pz` that the allowance affords.
+pub fn prove(prover: &mut Prover, nominal: &Equilibrium, p: &DMatrix<f64>, Allowance { wanted, in_time }: Allowance) {
+    let boxes = wanted.min(in_time);
     let Some(network) = network(prover.plant, nominal, p) else { return };
     let step = if prover.plant.width() <= 2 { 2e-5 } else { 5e-3 };
     let offer = prover.afford(&network, [f32::MAX, 0.0], step, boxes);
-    if offer.is_some_and(|offer| prover.prove(offer, 4.0 * boxes + 1e5)) {
+    let is_cheap = offer.as_ref().is_some_and(|offer| offer.limit != Limit::ProofCost);
+    let is_proved = offer.is_some_and(|offer| prover.prove(offer, 4.0 * boxes + 1e5));
+    prover.monitor.hurries(in_time < wanted && !(is_cheap && is_proved));
+    if is_proved {
         return;
     }
     // With many states, only a set that contracts as a whole can be proved.

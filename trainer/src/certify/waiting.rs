@@ -66,7 +66,7 @@ impl Waiting {
                 continue;
             }
             if offer.boxes > boxes {
-                prover.hurried |= boxes == in_time;
+                prover.monitor.hurries(boxes == in_time);
                 // The time left keeps shrinking, so this leaves some room.
                 if let Some(cut) = cut_down(prover, &offer, 0.9 * boxes, effort) {
                     self.add(cut, boxes / EXPECTED_EXCESS);
@@ -75,7 +75,7 @@ impl Waiting {
             }
             tries += 1;
             let network = offer.certificate.network.clone();
-            let is_choosy = tries <= CHOOSY_TRIES && in_time > 2.0 * offer.boxes;
+            let is_choosy = tries <= CHOOSY_TRIES && !prover.monitor.hurries(in_time <= 2.0 * offer.boxes);
             if prover.prove(if is_choosy { offer.insisting(0.88) } else { offer }, MOST_EXCESS * effort.boxes) {
                 continue;
             }

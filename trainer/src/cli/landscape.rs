@@ -1,15 +1,18 @@
 //! `roacert landscape`
 
+use super::certify::choices;
+use super::output::{Kind, Output, print_summary};
 use super::progress::Bar;
-use super::{Failure, Outcome, Status, print};
-use roacert::certify::{describe_point, short};
+use super::{Failure, Outcome, Status};
+use roacert::SystemFile;
+use roacert::certify::describe_point;
+use roacert::certify::figures::{bounds, percent, short};
 use roacert::device::Device;
-use roacert::landscape::{Landscape, LandscapeError, Region};
+use roacert::landscape::{Landscape, LandscapeError};
 use roacert::plot::Format;
 use roacert::verifier::system::System;
-use roacert::{SystemFile, check_writable, write_atomically};
-use serde_json::json;
-use std::path::{Path, PathBuf};
+use serde::Serialize;
+use std::path::PathBuf;
 use std::time::Instant;
 
 /// The text lists no more regions than this.
@@ -19,7 +22,7 @@ const LISTED_REGIONS: usize = 10;
 pub struct Arguments {
     /// The system file
     system: PathBuf,
-    /// Write phi and phi_dot on a grid over the ranges
+    /// Write phi and phi_dot on a grid over the ranges, or - for stdout
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
     /// Draw the landscape, as .svg or .png
@@ -29,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// burn's back end for learning
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = choices::devices(), default_value = Device::default().name())]
     device: Device,
     /// Print the summary as JSON
     #[arg(long)]
@@ -40,59 +43,52 @@ pub fn run(arguments: Arguments) -> Outcome {
     let started = Instant::now();
     let system = SystemFile::read(&arguments.system)?.system;
     let format = arguments.plot.as_deref().map(Format::of).transpose()?;
-    check_outputs(&arguments, &system)?;
+    let output = |path: &Option<PathBuf>, kind| path.as_ref().map(|path| Output::new(path, kind, [&arguments.system]));
+    let csv = output(&arguments.csv, Kind::Grid).transpose()?;
+    let plot = output(&arguments.plot, if format == Some(Format::Png) { Kind::Png } else { Kind::Svg }).transpose()?;
+    if let Some(csv) = &csv {
+        plot.iter().try_for_each(|plot| plot.keep_apart_from(csv))?;
+        check_columns(&system)?;
+    }
 
     let bar = Bar::new();
     let learned = Landscape::learn(&system, arguments.device, arguments.seed, &|done| bar.show("learning", done));
     drop(bar);
     let landscape = learned.map_err(|error| match error {
         LandscapeError::NoDivergence => Failure::new(Status::No, error),
+        LandscapeError::Device(error) => Failure::bad_input(choices::explain_device(&error)),
         _ => Failure::bad_input(error),
     })?;
 
-    if let Some(path) = &arguments.csv {
-        write_atomically(path, &landscape.grid.csv(system.states.iter().map(|state| &*state.name))?)?;
+    if let Some(csv) = &csv {
+        csv.write(landscape.grid.csv(system.states.iter().map(|state| &*state.name))?)?;
     }
-    if let Some((path, format)) = arguments.plot.as_ref().zip(format) {
-        write_atomically(path, &landscape.figure(&system).encode(format)?)?;
+    if let Some((plot, format)) = plot.as_ref().zip(format) {
+        plot.write(landscape.figure(&system).encode(format)?)?;
     }
     let seconds = started.elapsed().as_secs_f64();
-    print(if arguments.json { as_json(&landscape, seconds) } else { as_text(&system, &landscape, seconds) })?;
+    let summary = match arguments.json {
+        true => serde_json::to_string_pretty(&Summary { landscape: &landscape, seconds })? + "\n",
+        false => as_text(&system, &landscape, seconds),
+    };
+    print_summary(csv.iter().chain(&plot), summary)?;
     Ok(Status::Yes)
 }
 
-fn check_outputs(arguments: &Arguments, system: &System) -> Result<(), Failure> {
-    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path));
-    let mut taken = vec![resolved(&arguments.system)?];
-    for path in arguments.csv.iter().chain(&arguments.plot) {
-        check_writable(path)?;
-        if taken.contains(&resolved(path)?) {
-            return Err(Failure::bad_input(format!("{} is named twice, and would be overwritten", path.display())));
-        }
-        taken.push(resolved(path)?);
-    }
-    match system.states.iter().find(|state| ["phi", "phi_dot"].contains(&&*state.name)) {
-        Some(state) if arguments.csv.is_some() => Err(Failure::bad_input(format!(
-            "the CSV would have two columns called `{}`: rename that state",
-            state.name
-        ))),
-        _ => Ok(()),
-    }
+#[derive(Serialize)]
+struct Summary<'a> {
+    #[serde(flatten)]
+    landscape: &'a Landscape,
+    seconds: f64,
 }
 
-fn as_json(landscape: &Landscape, seconds: f64) -> String {
-    let region = |region: &Region| {
-        let Region { bottom, floor, level, joins_at, extent, share, at_edge, .. } = region;
-        json!({
-            "bottom": bottom, "floor": floor, "level": level, "joins_at": joins_at, "extent": extent, "share": share,
-            "at_edge": at_edge,
-        })
-    };
-    let summary = json!({
-        "anchor": landscape.anchor, "span": landscape.grid.span(), "rising_share": landscape.grid.rising_share(),
-        "regions": landscape.regions.iter().map(region).collect::<Vec<_>>(), "seconds": seconds,
-    });
-    format!("{summary:#}\n")
+fn check_columns(system: &System) -> Result<(), Failure> {
+    match system.states.iter().map(|state| &*state.name).find(|name| ["phi", "phi_dot"].contains(name)) {
+        Some(name) => {
+            Err(Failure::bad_input(format!("the CSV would have two columns called `{name}`: rename that state")))
+        }
+        None => Ok(()),
+    }
 }
 
 fn as_text(system: &System, landscape: &Landscape, seconds: f64) -> String {
@@ -101,7 +97,7 @@ fn as_text(system: &System, landscape: &Landscape, seconds: f64) -> String {
     let mut lines = vec![
         format!("learned a landscape for {} in {seconds:.1} s; nothing about it is proved", system.name),
         format!("  phi runs from {lowest} to {highest}, and is 0 at {}", describe_point(system, anchor)),
-        format!("  phi rises at {:.2} % of {} grid points", 100.0 * grid.rising_share(), grid.phi.len()),
+        format!("  phi rises at {} of {} grid points", percent(grid.rising_share()), grid.phi.len()),
     ];
     if !system.ranged.is_empty() {
         lines.push("  ranged parameters are at the middle of their ranges".into());
@@ -110,13 +106,12 @@ fn as_text(system: &System, landscape: &Landscape, seconds: f64) -> String {
     for (number, region) in (1..).zip(regions).take(LISTED_REGIONS) {
         let joins = region.joins_at.map_or(String::new(), |level| format!("; it joins another at {}", short(level)));
         let edge = if region.at_edge { ", on the edge of the ranges" } else { "" };
-        let within = system.states.iter().zip(&region.extent);
-        let within: Vec<_> =
-            within.map(|(state, ends)| format!("{} <= {} <= {}", short(ends[0]), state.name, short(ends[1]))).collect();
+        let within = system.states.iter().zip(region.extent.iter().copied().map(bounds));
+        let within: Vec<_> = within.map(|(state, [low, high])| format!("{low} <= {} <= {high}", state.name)).collect();
         lines.extend([
             format!("  {number:2}. phi from {} to {}{joins}", short(region.floor), short(region.level)),
             format!("      lowest at {}{edge}", describe_point(system, &region.bottom)),
-            format!("      {:.2} % of the ranges, within {}", 100.0 * region.share, within.join(", ")),
+            format!("      {} of the ranges, within {}", percent(region.share), within.join(", ")),
         ]);
     }
     if regions.len() > LISTED_REGIONS {

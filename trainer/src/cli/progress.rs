@@ -1,6 +1,7 @@
 //! The progress bar of long commands, on stderr when that is a terminal.
 
 use indicatif::{ProgressBar, ProgressStyle};
+use roacert::certify::figures::percent;
 use roacert::verifier::Progress;
 use std::io::Write;
 use std::sync::Mutex;
@@ -44,7 +45,8 @@ impl Bar {
         self.show(&format!("proving {}", progress.obligation), progress.boxes as f64 / progress.expected_boxes as f64);
     }
 
-    pub fn note(&self, note: String) {
-        self.bar.set_message(note);
+    /// The share is a rough one, so it is never shown as the whole.
+    pub fn note_coverage(&self, share: f64) {
+        self.bar.set_message(format!("proved so far: {}", percent(share.min(0.999))));
     }
 }

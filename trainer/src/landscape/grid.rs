@@ -3,12 +3,16 @@
 use super::field::Field;
 use rayon::prelude::*;
 use roacert_verifier::network::Network;
+use serde::{Serialize, Serializer, ser::SerializeMap};
 
 /// The most points in a grid, and along one axis.
 const MAX_POINTS: f64 = 250_000.0;
 const MAX_SIDE: usize = 201;
+/// With more states, even two points a side are too many.
+pub(super) const MOST_STATES: usize = (MAX_POINTS as usize).ilog2() as usize;
 
-/// phi and its rate at each point of a grid, the last state varying fastest.
+/// phi and its rate at each point of a grid, the last state varying fastest. It serialises as its `span`
+/// and its `rising_share`; [`Grid::csv`] gives the points.
 #[derive(Clone, Debug)]
 pub struct Grid {
     /// The states' ranges, whose ends are grid points.
@@ -37,17 +41,18 @@ impl Grid {
 
     /// The state at a point.
     pub fn state(&self, index: usize) -> impl Iterator<Item = f64> {
-        let last = (self.side - 1) as f64;
+        let last = self.side.saturating_sub(1) as f64;
         let place = move |((_, k), [low, high]): ((usize, usize), &[f64; 2])| {
-            ((low * (last - k as f64) + high * k as f64) / last).clamp(*low, *high)
+            ((low * (last - k as f64) + high * k as f64) / last).max(*low).min(*high)
         };
         self.axes(index).zip(&self.ranges).map(place)
     }
 
     /// For each axis, the step in index between neighbours along it, and the point's place on it.
     pub(super) fn axes(&self, index: usize) -> impl Iterator<Item = (usize, usize)> {
-        let strides = (0..self.ranges.len() as u32).rev().map(|power| self.side.pow(power));
-        strides.map(move |stride| (stride, index / stride % self.side))
+        let side = self.side.max(1);
+        let strides = (0..self.ranges.len() as u32).rev().map(move |power| side.saturating_pow(power));
+        strides.map(move |stride| (stride, index / stride % side))
     }
 
     /// The lowest and the highest phi.
@@ -72,5 +77,14 @@ impl Grid {
             writer.write_record(None::<&[u8]>)?;
         }
         Ok(writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
+    }
+}
+
+impl Serialize for Grid {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_map(Some(2))?;
+        fields.serialize_entry("span", &self.span())?;
+        fields.serialize_entry("rising_share", &self.rising_share())?;
+        fields.end()
     }
 }

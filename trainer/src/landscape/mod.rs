@@ -13,11 +13,14 @@ mod train;
 pub use grid::Grid;
 pub use regions::Region;
 
-use crate::device::{Device, NotBuiltIn};
+use crate::device::{Device, DeviceError};
+use roacert_model::InvalidSystem;
 use roacert_verifier::network::Network;
+use roacert_verifier::region::Ranges;
 use roacert_verifier::system::System;
+use serde::Serialize;
 
-/// A learned landscape.
+/// A learned landscape. It serialises as the summary that `docs/landscape.md` describes, without the network.
 ///
 /// ```
 /// use roacert::{SystemFile, device::Device, landscape::Landscape};
@@ -31,24 +34,40 @@ use roacert_verifier::system::System;
 /// assert_eq!(landscape.regions.len(), 2);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Landscape {
     /// phi: two tanh layers under a linear head.
+    #[serde(skip)]
     pub network: Network,
     /// Where phi is zero: the origin, or the centre of the ranges if they don't hold it.
     pub anchor: Vec<f64>,
     /// phi and its rate over the ranges.
+    #[serde(flatten)]
     pub grid: Grid,
     /// Where phi is low, lowest first.
     pub regions: Vec<Region>,
 }
 
 /// Why a system has no landscape.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum LandscapeError {
-    /// The back end is missing.
+    /// The back end can't be used.
     #[error(transparent)]
-    Device(#[from] NotBuiltIn),
+    Device(#[from] DeviceError),
+    /// The system is not one that a file could describe.
+    #[error(transparent)]
+    MalformedSystem(#[from] InvalidSystem),
+    /// A range or the period, which only a hand-built system can have wrong.
+    #[error("a range is empty or undefined, or the period is not positive")]
+    ImproperRange,
+    /// The grid would be too large.
+    #[error("a landscape's grid can have at most {} states, and this system has {states}", grid::MOST_STATES)]
+    TooManyStates {
+        /// The system's number of states.
+        states: usize,
+    },
     /// The system has a `[sampling]` table.
     #[error("a landscape needs a continuous-time system, and this one has [sampling]; remove it to see the ideal loop")]
     Digital,
@@ -67,6 +86,11 @@ impl Landscape {
     /// Trains phi, with any ranged parameters at the middle of their ranges. The same seed gives the
     /// same landscape on one machine and device. `progress` is told the share that is done.
     pub fn learn(system: &System, device: Device, seed: u64, progress: &dyn Fn(f64)) -> Result<Self, LandscapeError> {
+        system.validate()?;
+        Ranges::new(system).ok_or(LandscapeError::ImproperRange)?;
+        if system.states.len() > grid::MOST_STATES {
+            return Err(LandscapeError::TooManyStates { states: system.states.len() });
+        }
         if system.sampling.is_some() {
             return Err(LandscapeError::Digital);
         }

@@ -1,6 +1,7 @@
 //! The low-potential regions of a landscape, found by flooding its grid from the bottom.
 
 use super::grid::Grid;
+use serde::Serialize;
 
 /// A hollow shallower than this share of phi's span is taken for a ripple in a valley's floor.
 const LEAST_DEPTH: f64 = 0.001;
@@ -9,7 +10,7 @@ const TALLEST: f64 = 0.01;
 
 /// A connected part of `phi <= level` about a local minimum: a disc about an equilibrium, or a tube
 /// about a cycle. It is read off a grid, and nothing about it is proved.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Region {
     /// Its lowest state.
     pub bottom: Vec<f64>,
@@ -26,6 +27,7 @@ pub struct Region {
     /// Whether its bottom is at an end of the ranges, where it is likelier an outflow than an attractor.
     pub at_edge: bool,
     /// The indices of its points in the grid, in order.
+    #[serde(skip)]
     pub points: Vec<usize>,
 }
 

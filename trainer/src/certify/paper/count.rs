@@ -1,6 +1,6 @@
 //! The paper's loss: a smoothed count of the points below the lowest V of any violator, and Adam on it.
 
-use crate::device::NotBuiltIn;
+use crate::device::DeviceError;
 use crate::learn::batch::{Batch, Role, SampleLoss};
 use crate::learn::ground::Ground;
 use crate::learn::kernel::Kernel;
@@ -64,7 +64,7 @@ impl Smoothing {
 
 impl Points {
     /// `points` in the ground's coordinates, to be trained on `device`.
-    pub fn new(ground: &Ground, points: &[f64], device: crate::device::Device) -> Result<Self, NotBuiltIn> {
+    pub fn new(ground: &Ground, points: &[f64], device: crate::device::Device) -> Result<Self, DeviceError> {
         let (batch, fused) = (ground.batch(points, |_, role| role), device == crate::device::Device::Cpu);
         Ok(Self { batch, change: ground.change(), device: device.burn()?, fused })
     }

@@ -6,9 +6,9 @@ pub(super) mod count;
 pub(super) mod grid;
 mod smoothness;
 
-use super::error::stable_equilibrium;
+use super::diagnosis::Diagnosis;
 use super::prover::{Offer, Prover};
-use super::{CertifyError, Stage, describe_point, quadratic};
+use super::{BadRequest, CertifyError, Place, Reason, Stage, quadratic};
 use crate::SystemFile;
 use crate::learn::ground::{Ground, Settling};
 use crate::learn::shape::Frame;
@@ -53,33 +53,23 @@ pub struct Paper {
 impl Paper {
     /// Refuses a system that the method does not cover.
     pub fn new(file: &SystemFile, plant: &Plant) -> Result<Self, CertifyError> {
-        let refuse = |need: String| {
-            Err(CertifyError::BadRequest(format!("the paper's method needs {need}. The default method does not")))
-        };
-        let n = plant.states();
         if plant.period.is_some() {
-            return refuse("a continuous-time system, without [sampling]".into());
+            return Err(BadRequest::PaperNeedsContinuousTime.into());
         }
         if let Some(ranged) = file.system.ranged.first() {
-            return refuse(format!("every parameter to be known exactly, but {} has a range", ranged.name));
+            return Err(BadRequest::PaperNeedsExactParameters { parameter: ranged.name.clone() }.into());
         }
-        if n > grid::MOST_STATES {
-            let (most, side) = (grid::MOST_STATES, grid::SIDE);
-            return refuse(format!("at most {most} states: a grid of {side}^{n} points is too large to train on"));
+        if plant.states() > grid::MOST_STATES {
+            return Err(BadRequest::PaperNeedsFewStates { states: plant.states() }.into());
         }
-        let nominal = stable_equilibrium(&file.system, plant, &file.guess, &[])?;
+        let nominal = Diagnosis { system: &file.system, plant }.nominal(&file.guess)?;
         let balls = Smoothness::about(&file.system, &nominal.state);
         if balls.is_empty() {
-            return refuse(format!(
-                "dynamics that are twice differentiable near the equilibrium, but at {} they have a corner \
-                 (abs, min, max or clamp) or an unbounded derivative",
-                describe_point(&file.system, &nominal.state)
-            ));
+            return Err(BadRequest::PaperNeedsSmoothness { at: Place::new(&file.system, &nominal.state) }.into());
         }
         let scales = DMatrix::from_diagonal(&DVector::from(plant.half_ranges()).map(f64::recip));
         let p1 = quadratic::classical(plant, &nominal).map(|p| &scales * p * &scales);
-        let unsolved = || CertifyError::NotCertifiable("A'P + PA = -I is too badly conditioned to solve".into());
-        Ok(Self { p1: p1.filter(|p| p.clone().cholesky().is_some()).ok_or_else(unsolved)?, nominal, balls })
+        Ok(Self { p1: p1.filter(|p| p.clone().cholesky().is_some()).ok_or(Reason::IllConditioned)?, nominal, balls })
     }
 
     /// Trains, and has the level that the cubes propose proved now and then.
@@ -107,20 +97,18 @@ impl Paper {
         let (start, margin) = self.scout(prover, points, frame, random);
         let mut descent = Descent::new(family, points, &family.widened(&start, random));
         for round in 1..=ROUNDS {
-            let progress = (0.5 + 0.5 * round as f64 / ROUNDS as f64).max(monitor.time_used() / 0.6).min(1.0);
+            let progress = monitor.keep_pace(0.5 + 0.5 * round as f64 / ROUNDS as f64, 0.6);
             monitor.show(Stage::Learning { progress });
-            for _ in (0..STEPS_IN_A_ROUND).take_while(|_| !monitor.is_stopped() && monitor.time_used() < 0.7) {
+            for _ in (0..STEPS_IN_A_ROUND).take_while(|_| !monitor.is_past(0.7)) {
                 descent.step(Smoothing::at(progress, margin), LEARNING_RATE);
             }
             keep(prover, &descent);
-            if monitor.is_stopped() || monitor.time_used() > 0.7 {
+            if monitor.is_past(0.7) {
                 break;
             }
         }
-        if prover.best.is_none() && prover.failure.is_none() && !monitor.is_stopped() {
-            let reason = "nothing could be proved: even the cubes next to the equilibrium were dropped. \
-                          The paper's grid may be too coarse for this basin: narrow the ranges";
-            return Err(CertifyError::NotCertifiable(reason.into()));
+        if prover.best.is_none() && prover.failure.is_none() && !monitor.was_cut_short() {
+            return Err(Reason::GridTooCoarse.into());
         }
         Ok(())
     }
@@ -128,7 +116,7 @@ impl Paper {
     /// The parameters of the narrow network that keeps the most cubes, and the margin that it was trained with.
     fn scout(&self, prover: &Prover, points: &Points, frame: &Frame, random: &mut Pcg64Mcg) -> (Vec<f32>, f32) {
         let (monitor, family) = (prover.monitor, &Composite::new(&self.p1, SCOUT_NEURONS));
-        let has_time = || !monitor.is_stopped() && monitor.time_used() < 0.35;
+        let has_time = || !monitor.is_past(0.35);
         let mut best = (0, family.random(random), MARGINS[0]);
         for (index, margin) in MARGINS.into_iter().enumerate().take_while(|_| has_time()) {
             monitor.show(Stage::Learning { progress: 0.5 * index as f64 / MARGINS.len() as f64 });

@@ -1,0 +1,91 @@
+//! The operations of the dynamics that are singular at a point, and the constraints that are tight there.
+
+use crate::system_file::expression_text_by_signals;
+use roacert_verifier::graph::{Binary, Graph, Id, Node, Unary};
+use roacert_verifier::system::{Motion, System};
+
+/// Something that vanishes within this many half-ranges of a point vanishes at it.
+pub const AT: f64 = 1e-9;
+
+/// What is not smooth at one point, as text in the system file's notation.
+#[derive(Debug, Default)]
+pub struct Singularities {
+    /// The first root, logarithm or quotient whose argument or divisor vanishes.
+    pub unbounded: Option<String>,
+    /// The `abs`, `min` and `max` that switch.
+    pub corners: Vec<String>,
+    /// Whether one of those acts between a digital controller's ticks.
+    pub between_ticks: bool,
+}
+
+impl Singularities {
+    pub fn at(system: &System, point: &[f64]) -> Self {
+        let mut graph = system.graph.clone();
+        let mut suspect = |id| match system.graph.node(id) {
+            Node::Unary(op, a) => match op {
+                Unary::Sqrt | Unary::Ln => Some((id, a, false)),
+                Unary::Abs | Unary::Step => Some((id, a, true)),
+                Unary::Neg | Unary::Square | Unary::Exp | Unary::Sin | Unary::Cos | Unary::Atan | Unary::Tanh => None,
+            },
+            Node::Binary(op, a, b) => match op {
+                Binary::Div => Some((id, b, false)),
+                Binary::Min | Binary::Max => Some((id, graph.binary(Binary::Sub, a, b), true)),
+                Binary::Add | Binary::Sub | Binary::Mul => None,
+            },
+            Node::State(_) | Node::Ranged(_) | Node::Held(_) | Node::Decimal { .. } | Node::Pi => None,
+        };
+        let used = system.graph.needed(&[&system.motions()[..], system.holds()].concat());
+        let suspects: Vec<_> = used.into_iter().filter_map(&mut suspect).collect();
+        let arguments: Vec<_> = suspects.iter().map(|&(_, argument, _)| argument).collect();
+        let rate = |motion| if let Motion::Rate(id) = motion { Some(id) } else { None };
+        let plant = system.graph.needed(&Vec::from_iter(system.states.iter().filter_map(|state| rate(state.motion))));
+
+        let mut found = Self::default();
+        for (&(id, _, is_corner), (value, spread)) in suspects.iter().zip(probe(system, &graph, &arguments, point, AT))
+        {
+            if spread > 0.0 && value.abs() <= spread {
+                let text = expression_text_by_signals(system, id);
+                if is_corner {
+                    found.corners.push(text);
+                    found.between_ticks |= system.sampling.is_some() && plant.contains(&id);
+                } else {
+                    found.unbounded.get_or_insert(text);
+                }
+            }
+        }
+        found
+    }
+}
+
+/// The first constraint that fails within about `reach` half-ranges of the point.
+pub fn tight_constraint(system: &System, point: &[f64], reach: f64) -> Option<String> {
+    let constraints: Vec<_> = system.constraints.iter().map(|constraint| constraint.fresh).collect();
+    let margins = probe(system, &system.graph, &constraints, point, reach);
+    let tight = margins.iter().position(|(value, spread)| value.is_nan() || value < spread)?;
+    Some(expression_text_by_signals(system, constraints[tight]))
+}
+
+/// The value of each of `nodes` at the point, and the most that it changes when one state moves by `reach` half-ranges.
+fn probe(system: &System, graph: &Graph, nodes: &[Id], point: &[f64], reach: f64) -> Vec<(f64, f64)> {
+    let values = |point: &[f64]| {
+        let input = |leaf, held: &[f64]| match leaf {
+            Node::State(i) => point[usize::from(i)],
+            Node::Ranged(i) => point[system.states.len() + usize::from(i)],
+            Node::Held(i) => held[usize::from(i)],
+            Node::Decimal { .. } | Node::Pi | Node::Unary(..) | Node::Binary(..) => f64::NAN,
+        };
+        let held = graph.approximate_at(system.holds(), |leaf| input(leaf, &[]));
+        graph.approximate_at(nodes, |leaf| input(leaf, &held))
+    };
+    let mut probed: Vec<_> = values(point).into_iter().map(|value| (value, 0.0)).collect();
+    for (i, [low, high]) in system.state_ranges().into_iter().enumerate() {
+        for way in [-0.5, 0.5] {
+            let mut moved = point.to_vec();
+            moved[i] += way * reach * (high - low);
+            for ((value, spread), there) in probed.iter_mut().zip(values(&moved)) {
+                *spread = (there - *value).abs().max(*spread);
+            }
+        }
+    }
+    probed
+}
