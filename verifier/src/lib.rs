@@ -19,6 +19,7 @@ mod kernel;
 pub mod network;
 mod obligations;
 mod report;
+mod simd;
 
 // These serve roacert's own programs and tests. They are no part of the API, and may change in any release.
 #[doc(hidden)]

@@ -21,15 +21,10 @@ impl<S: Simd> Model<S> {
         }
     }
 
-    /// [`Model::set_combination`] for each of `results`, with its own constant and its row of `weights`.
+    /// [`Model::set_combination`] for each of `results`, with its row of `weights` and its constant, or none.
     #[simd]
-    pub fn set_combinations(
-        simd: S,
-        results: &mut [Self],
-        constant: impl Fn(usize) -> f64,
-        weights: &[Vec<f64>],
-        inputs: &[Self],
-    ) {
+    pub fn set_combinations(simd: S, results: &mut [Self], constants: &[f64], weights: &[Vec<f64>], inputs: &[Self]) {
+        let constant = |row: usize| constants.get(row).copied().unwrap_or(0.0);
         let (groups, rest) = results.as_chunks_mut::<ROWS>();
         for (index, group) in groups.iter_mut().enumerate() {
             let constants = std::array::from_fn(|row| constant(ROWS * index + row));

@@ -73,12 +73,11 @@ impl<S: Simd> Value<S> {
             if layers.is_empty() {
                 (weights, sum) = (weights.iter().map(scaled).collect(), Model::affine(simd, d));
             }
-            let (_, slope, steepest) = neuron(sum.range());
             layers.push(Layer {
                 dense: Dense { biases, weights },
                 sums: vec![sum; stored.len()],
                 values: vec![zero.clone(); stored.len()],
-                slopes: vec![(slope, steepest); stored.len()],
+                slopes: Vec::new(),
                 changes: vec![zero.clone(); stored.len()],
             });
         }
@@ -112,8 +111,9 @@ impl<S: Simd> Value<S> {
         self.blame.clear(simd);
         let mut inputs: &[Model<S>] = &[];
         for (depth, layer) in self.layers.iter_mut().enumerate() {
+            layer.slopes.clear();
             if depth > 0 {
-                Model::set_combinations(simd, &mut layer.sums, |j| layer.dense.biases[j], &layer.dense.weights, inputs);
+                Model::set_combinations(simd, &mut layer.sums, &layer.dense.biases, &layer.dense.weights, inputs);
             }
             for (j, sum) in layer.sums.iter_mut().enumerate() {
                 if depth == 0 {
@@ -121,14 +121,14 @@ impl<S: Simd> Value<S> {
                 }
                 let (tanh, slope, steepest) = neuron(sum.range());
                 layer.values[j].set_function(sum, &tanh);
-                layer.slopes[j] = (slope, steepest);
+                layer.slopes.push((slope, steepest));
                 if depth == 0 {
                     self.blame.of_neuron(j, sum, steepest);
                 }
             }
             inputs = &layer.values;
         }
-        Model::set_combinations(simd, &mut self.outputs, |k| self.output.biases[k], &self.output.weights, inputs);
+        Model::set_combinations(simd, &mut self.outputs, &self.output.biases, &self.output.weights, inputs);
         self.value.set_combination(simd, 0.0, &[], &[]);
         let (signed, squared) = self.outputs.split_at(usize::from(self.head == Head::Linear));
         for y in signed {
@@ -158,7 +158,7 @@ impl<S: Simd> Value<S> {
         let mut inputs = motion;
         for (depth, layer) in self.layers.iter_mut().enumerate() {
             // Each place holds how the neuron's sum moves, until its own change replaces that.
-            Model::set_combinations(simd, &mut layer.changes, |_| 0.0, &layer.dense.weights, inputs);
+            Model::set_combinations(simd, &mut layer.changes, &[], &layer.dense.weights, inputs);
             for (j, change) in layer.changes.iter_mut().enumerate() {
                 let sum = &layer.sums[j];
                 std::mem::swap(moved, change);
@@ -184,8 +184,8 @@ impl<S: Simd> Value<S> {
 
         self.change.set_combination(simd, 0.0, &[], &[]);
         let (of_outputs, of_quadratic) = self.moved.split_at_mut(self.outputs.len());
-        Model::set_combinations(simd, of_outputs, |_| 0.0, &self.output.weights, inputs);
-        Model::set_combinations(simd, of_quadratic, |_| 0.0, &self.factor, motion);
+        Model::set_combinations(simd, of_outputs, &[], &self.output.weights, inputs);
+        Model::set_combinations(simd, of_quadratic, &[], &self.factor, motion);
         for (k, (moved, y)) in self.moved.iter().zip(self.outputs.iter().chain(&self.quadratic.models)).enumerate() {
             if k == 0 && self.head == Head::Linear {
                 self.change.add(moved, 1.0);

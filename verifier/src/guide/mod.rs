@@ -16,8 +16,8 @@ use crate::kernel::batch::Levels;
 use crate::kernel::cells::Cells;
 use crate::obligations::{Problem, Prover, cores_contract, levels_of, prove};
 use crate::report::{Budget, Estimate, Obligation, Outcome, Proof, Report, Unproved};
+use crate::simd::with_simd;
 use crate::system::System;
-use fearless_simd::dispatch;
 use pilot::Pilot;
 use rayon::prelude::*;
 use scout::{SAMPLE, Scout};
@@ -69,7 +69,7 @@ pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &
     let boxes = Problem::new(&bytes).ok().and_then(|problem| {
         let estimate = |(chart, core): (_, Option<_>)| {
             let statement = Problem::decrease_on(&chart);
-            let boxes = dispatch!(budget.simd(), simd => {
+            let boxes = with_simd!(budget.simd(), simd => {
                 let examiner = &|| Judge::examiner(simd, chart.dimension, problem.falls(simd, &chart, core.as_ref()));
                 scout.estimate(&Task { statement, levels: scout.levels, examiner }, Cells::cube(chart.dimension), SAMPLE)
             });
@@ -86,7 +86,7 @@ pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &
 pub fn verify_contraction(system: &System, parts: &[u8], cores: &[Core], budget: &Budget) -> Report {
     piloted(
         budget,
-        |guide| dispatch!(budget.simd(), simd => cores_contract(&mut Prover { simd, levels: NO_LEVELS, guide }, system, parts, cores)),
+        |guide| with_simd!(budget.simd(), simd => cores_contract(&mut Prover { simd, levels: NO_LEVELS, guide }, system, parts, cores)),
     )
 }
 
@@ -96,7 +96,7 @@ pub fn verify_bound(certificate: &Certificate, state: usize, sign: f64, bound: f
     let (bytes, levels) = (certificate.to_bytes(), levels_of(certificate));
     piloted(budget, |guide| {
         let problem = Problem::new(&bytes)?;
-        dispatch!(budget.simd(), simd => problem.confined(&mut Prover { simd, levels, guide }, state, sign, bound))
+        with_simd!(budget.simd(), simd => problem.confined(&mut Prover { simd, levels, guide }, state, sign, bound))
     })
 }
 
@@ -113,7 +113,7 @@ pub fn first_unproved_cube(
     let Ok(problem) = Problem::new(&bytes) else { return Some(0) };
     cubes.par_iter().enumerate().by_exponential_blocks().find_map_first(|(index, cube)| {
         let guide = &mut Pilot::new(budget, None, NO_LEVELS);
-        dispatch!(budget.simd(), simd => problem.falls_on_cube(&mut Prover { simd, levels: NO_LEVELS, guide }, cube, epsilon))
+        with_simd!(budget.simd(), simd => problem.falls_on_cube(&mut Prover { simd, levels: NO_LEVELS, guide }, cube, epsilon))
             .err()
             .map(|_| index)
     })

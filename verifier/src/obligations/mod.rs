@@ -24,7 +24,8 @@ use crate::kernel::{self, Guide, Statement, Task};
 use crate::network::Network;
 use crate::region::{Ellipsoid, Ranges};
 use crate::report::{Failure, Obligation, Proof, Unproved};
-use fearless_simd::{Level, dispatch, prelude::*};
+use crate::simd::with_simd;
+use fearless_simd::{Level, prelude::*};
 
 /// Every obligation, in the order that finds a false certificate soonest.
 const ORDER: [Obligation; 9] = {
@@ -51,7 +52,7 @@ const _: () = {
 pub(crate) fn prove(bytes: &[u8], first: Obligation, simd: Level, guide: &mut dyn Guide) -> Proof {
     let (problem, mut order) = (Problem::new(bytes)?, ORDER);
     order.rotate_left(ORDER.iter().position(|&obligation| obligation == first).unwrap_or(0));
-    dispatch!(simd, simd => {
+    with_simd!(simd, simd => {
         let prover = &mut Prover { simd, levels: levels_of(&problem.certificate), guide };
         order.into_iter().try_for_each(|obligation| problem.meet(obligation, prover))
     })

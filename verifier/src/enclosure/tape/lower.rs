@@ -5,7 +5,8 @@ use crate::enclosure::HUGE;
 use crate::enclosure::interval::{Ball, Interval};
 use crate::enclosure::smooth::Smooth;
 use crate::graph::{Binary, Graph, Id, Node, Unary, nearest};
-use fearless_simd::{Level, dispatch, prelude::*};
+use crate::simd::with_simd;
+use fearless_simd::{Level, prelude::*};
 use std::f64::consts::{FRAC_PI_2, PI};
 
 /// Steps whose operands are the positions of earlier steps.
@@ -101,7 +102,7 @@ impl Lowered {
             Step::Corner { a, b, sign, .. } if sign > 0.0 => signless(a) || signless(b),
             Step::Corner { a, b, .. } => signless(a) && signless(b),
         };
-        let folded = dispatch!(Level::baseline(), simd => self.fold(simd, step));
+        let folded = with_simd!(Level::baseline(), simd => self.fold(simd, step));
         self.steps.push((folded.map_or(step, Step::Constant), nonnegative));
         self.steps.len() - 1
     }
