@@ -8,6 +8,7 @@ mod forgeries;
 mod margins;
 mod pinpricks;
 mod random_systems;
+mod sizes;
 mod systems;
 mod through_certify;
 mod twins;
