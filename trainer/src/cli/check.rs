@@ -5,9 +5,10 @@ use super::outcome::print_if_read;
 use super::output::{self, Output};
 use super::{Outcome, Status, print};
 use rayon::prelude::*;
-use roacert::CertificateFile;
 use roacert::state_log::{StateLog, StateLogError, parse_state};
 use roacert_runtime::{Certificate, Kind, Verdict};
+use roacert_verifier::certificate::Image;
+use roacert_verifier::system::{Motion, State};
 use std::path::PathBuf;
 
 /// Rows in memory at once, and rows in each thread's task.
@@ -17,7 +18,7 @@ const TASK_ROWS: usize = 512;
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("input").required(true)))]
 pub struct Arguments {
-    /// The certificate
+    /// The certificate, or an export of it as bytes
     #[arg(value_name = "FILE.cert")]
     certificate: PathBuf,
     /// One state, in the certificate's order and units, such as 0.1,-0.2
@@ -31,8 +32,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let file = CertificateFile::read(&arguments.certificate)?;
-    let (certificate, states) = (file.runtime(), &file.certificate.system.states);
+    let image = Image::read(&arguments.certificate)?;
+    let certificate = image.runtime();
+    // A log is matched by names and units alone, which are all that an export may have.
+    let state = |(name, unit): (&str, &str)| State {
+        name: name.into(),
+        unit: unit.into(),
+        range: [0; 2],
+        motion: Motion::Rate(0),
+    };
+    let states: &Vec<_> = &certificate.state_names().zip(certificate.state_units()).map(state).collect();
     // Verdicts that were appended to the log would be read back as rows.
     Output::new("-", output::Kind::Verdicts, arguments.states.iter().chain([&arguments.certificate]))?;
     if let Some(path) = &arguments.states {
@@ -100,10 +109,11 @@ fn header(certificate: &Certificate) -> &'static [u8] {
 
 fn judge(certificate: &Certificate, states: &[f32]) -> Rows {
     let mut rows = Rows { text: Vec::with_capacity(TASK_ROWS * 56), all_inside: true };
-    let mut digits = zmij::Buffer::new();
+    let (mut digits, mut scratch) = (zmij::Buffer::new(), vec![0.0; certificate.scratch_length().unwrap_or(0)]);
+    let mut dynamics = certificate.dynamics(&mut scratch);
     for state in states.chunks_exact(certificate.state_count()) {
         let verdict = certificate.check(state);
-        let (v, v_dot) = certificate.value_and_v_dot(state).unzip();
+        let (v, v_dot) = dynamics.as_mut().and_then(|dynamics| dynamics.value_and_v_dot(state)).unzip();
         rows.all_inside &= verdict.margin().is_some();
         rows.text.extend_from_slice(match verdict {
             Verdict::Invalid => b"invalid",

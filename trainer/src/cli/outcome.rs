@@ -3,18 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-/// The exit status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    /// Done, proved, or every state inside.
-    Yes = 0,
-    /// Nothing certifiable, a proof refuted, another system, or a state outside or invalid.
-    No = 1,
-    /// The command, or a file that it names, can't be used.
-    BadInput = 2,
-    /// No answer within the budget.
-    Undecided = 3,
-}
+pub use roacert::verifier::command::Status;
 
 /// An end with a message for stderr. `?` turns any error into one with [`Status::BadInput`].
 #[derive(Debug)]

@@ -3,7 +3,8 @@
 use super::{Failure, print};
 use roacert::files::Destination;
 use roacert::runtime::format::MAGIC;
-use roacert::{SystemFile, check_writable, write_atomically};
+use roacert::verifier::certificate::{FileFault, ReadError};
+use roacert::{CertificateFile, SystemFile, check_writable, write_atomically};
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -136,7 +137,7 @@ impl Output {
         let (ours, is_bin) = (self.kind.name(), target.extension().is_some_and(|end| end.eq_ignore_ascii_case("bin")));
         let found = match recognise(target).or_else(|| named_as(target).map(Kind::name)) {
             Some(name) if name == ours => return Ok(()),
-            // A binary export is itself a certificate, and only its name tells the two apart.
+            // The binary export of a version 1 certificate is all of it, and only its name tells the two apart.
             Some(name) if name == Kind::Certificate.name() && self.kind == Kind::Export && is_bin => return Ok(()),
             Some(name) => format!("the {name} there"),
             None => format!("a file that is no earlier {ours}"),
@@ -189,17 +190,21 @@ fn recognise(path: &Path) -> Option<&'static str> {
         Some(';') => first_line.contains("roacert"),
         Some(':') => ihex::Record::from_record_string(first_line).is_ok(),
         Some('{') => text.contains("\"c_max\""),
-        _ => false,
+        _ => start.starts_with(&MAGIC) && CertificateFile::read(path).is_err_and(|error| lacks_evidence(&error.cause)),
     };
     let signs = [
+        (is_export, Kind::Export),
         (start.starts_with(&MAGIC), Kind::Certificate),
         (start.starts_with(b"\x89PNG"), Kind::Png),
         (text.starts_with("<svg"), Kind::Svg),
         (first_line.ends_with(",phi,phi_dot"), Kind::Grid),
-        (is_export, Kind::Export),
     ];
     let kind = signs.into_iter().find_map(|(shows, kind)| shows.then_some(kind.name()));
     kind.or_else(|| SystemFile::read(path).is_ok().then_some("system file"))
+}
+
+fn lacks_evidence(fault: &FileFault) -> bool {
+    matches!(fault, FileFault::Contents(ReadError::NoEvidence))
 }
 
 /// The kind that a file's extension stands for. `.h`, `.rs`, `.json` and `.csv` stand for none,

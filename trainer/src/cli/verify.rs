@@ -1,7 +1,7 @@
 //! `roacert verify`: the verifier's own command, with a progress bar and dReal's second opinion.
 
 use super::progress::Bar;
-use super::{Failure, Outcome, Status, print, solver};
+use super::{Failure, Outcome, print, solver};
 use roacert::verifier;
 use roacert::verifier::command::{self, Ending, Job};
 use serde_json::json;
@@ -32,15 +32,7 @@ pub fn run(Arguments { verify, solver }: Arguments) -> Outcome {
         report.outcome = match solver::confirm(&dreal, &job.certificate, &job.budget()) {
             Ok(outcome) => outcome,
             Err(Failure { status, message }) => {
-                print(
-                    job.refusal(
-                        command::Status::Undecided,
-                        json!({ "result": "undecided", "reason": message }),
-                        String::new(),
-                    )
-                    .result,
-                )?;
-                return Err(Failure { status, message });
+                return end(job.refusal(status, json!({ "result": "undecided", "reason": message }), message));
             }
         };
     }
@@ -53,6 +45,5 @@ pub fn run(Arguments { verify, solver }: Arguments) -> Outcome {
 
 fn end(Ending { status, result, error }: Ending) -> Outcome {
     print(result)?;
-    let status = [Status::Yes, Status::No, Status::BadInput, Status::Undecided][status as usize];
     error.map_or(Ok(status), |message| Err(Failure { status, message }))
 }
