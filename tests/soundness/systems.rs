@@ -22,8 +22,8 @@ pub const HELD: &str = "sampling = { period = 1, held = ['u'] }";
 pub const UNSTABLE_PLANT: &str = "signals.u = '-K*x'\ndynamics.x = 'x + u'";
 pub const TWO_CYCLE: &str = "updates.x = '0.5*x - K*1e-3*tanh(1e3*x)'";
 /// Half a turn in each period, on an ellipse that reaches `0.79 K` in x from the unit disc.
-pub const SWING: &str = "dynamics = { x = '-0.5*x + K*pi*y', y = '-pi/K*x - 0.5*y' }
-    sampling.period = 1";
+pub const SWING: &str = "dynamics = { x = '-0.5*x + K*pi*y + 0*idle', y = '-pi/K*x - 0.5*y' }
+    signals.idle = 'x'\nsampling = { period = 1, held = ['idle'] }";
 
 /// For K > 2 the equilibrium repels, out to about `width`.
 pub fn repelling_within(width: &str) -> String {

@@ -1,7 +1,7 @@
 //! `roacert inspect`
 
 use super::{Outcome, Status, print};
-use roacert::system_file::expression_text_by_signals;
+use roacert::system_file::Printer;
 use roacert_verifier::certificate::{Certificate, Claim, Image};
 use roacert_verifier::network::{Head, Network};
 use roacert_verifier::system::{Motion, System};
@@ -114,7 +114,8 @@ impl Summary {
     }
 
     fn add_model(&mut self, system: &System) {
-        let text = |node| expression_text_by_signals(system, node);
+        let printer = Printer::new(system);
+        let text = |node| printer.text_by_signals(node);
         for ((summary, state), range) in self.states.iter_mut().zip(&system.states).zip(system.state_ranges()) {
             summary.range = range;
             match state.motion {
