@@ -8,7 +8,7 @@ use rand_pcg::Pcg64Mcg;
 use roacert::SystemFile;
 use roacert_verifier::Obligation::{Core, Device, Form};
 use roacert_verifier::certificate::Certificate;
-use roacert_verifier::{Budget, Outcome, verify};
+use roacert_verifier::{Budget, Outcome, verify, verify_contraction};
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
@@ -134,6 +134,11 @@ fn a_range_that_is_reversed_or_a_period_that_is_not_positive() {
     forged[1].system.ranged[0].range.reverse();
     for (forged, period) in forged[2..].iter_mut().zip([0, -1]) {
         forged.system.sampling.as_mut().unwrap().period = forged.system.graph.integer(period);
+    }
+    // The runtime can't refuse the period of a version 1 file, so the proof itself must.
+    for forged in &mut forged.clone() {
+        let outcome = verify_contraction(&forged.system.clone(), &[1], cores(forged), &budget()).outcome;
+        assert!(matches!(outcome, Outcome::Refuted(failure) if failure.obligation == Form));
     }
     assert_eq!(forged.map(|forged| failure(&forged, &budget())), [Some(Form); 4]);
 }

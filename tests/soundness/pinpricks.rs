@@ -1,9 +1,12 @@
 //! The search leaves no point out: a fault at one random place is found, wherever that is.
 
 use super::twins::{add_idle_neuron, budget, failure, twins};
+use crate::common::repository;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
+use roacert::{CertificateFile, SystemFile};
 use roacert_verifier::Obligation::{Constraints, Decrease, Defined};
+use roacert_verifier::certificate::Certificate;
 use roacert_verifier::{Outcome, Report, Retreat, tighten, verify};
 
 const NAMES: [&str; 3] = ["x", "y", "z"];
@@ -74,5 +77,30 @@ fn a_level_just_past_the_last_true_one_is_never_proved() {
         );
         let obligation = if constrained { Constraints } else { Decrease };
         twins(&NAMES[..states].join(" "), &rest).differ(0.999, &[1.0001, 1.0000001], obligation);
+    }
+}
+
+/// This proof takes many rounds, in which workers hand boxes to each other.
+#[test]
+fn a_fault_at_one_place_is_found_in_a_proof_that_threads_share() {
+    let original = CertificateFile::read(&repository("tests/fixtures/v1/van-der-pol.cert")).unwrap();
+    let text = std::fs::read_to_string(repository("tests/fixtures/v1/van-der-pol.toml")).unwrap();
+    let (threads, mut random) =
+        (rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap(), Pcg64Mcg::seed_from_u64(0));
+    let places = std::iter::repeat_with(|| [random.random_range(-2.5..2.5f32), random.random_range(-3.5..3.5)]);
+    for [a, b] in places.filter(|place| original.runtime().check(place).margin().is_some_and(|m| m < 0.5)).take(40) {
+        // The flow runs backwards within 3e-5 of that place, and is as before beyond 5e-5.
+        let gain = format!("clamp(1e9*((x1 - ({a}))^2 + (x2 - ({b}))^2) - 1, -1, 1)");
+        let mut document: toml::Table = text.parse().unwrap();
+        for (_, rate) in document["dynamics"].as_table_mut().unwrap() {
+            *rate = format!("{gain} * ({})", rate.as_str().unwrap()).into();
+        }
+        let system = SystemFile::parse(&document.to_string()).unwrap().system;
+        let forged = Certificate { system, ..original.certificate.clone() };
+        let Outcome::Refuted(found) = threads.install(|| verify(&forged, &budget())).outcome else {
+            panic!("{a}, {b}")
+        };
+        let state = found.point.unwrap().state;
+        assert!((state[0] - f64::from(a)).hypot(state[1] - f64::from(b)) < 5e-5, "{state:?} for {a}, {b}");
     }
 }
