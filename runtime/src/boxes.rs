@@ -55,17 +55,16 @@ impl Certificate<'_> {
     // Inlined, so that firmware whose state is an array links the code for that length only.
     #[inline(always)]
     pub fn check_box_within(&self, centre: &[f32], radii: &[f32], max_pieces: usize) -> Verdict {
-        if !(self.is_valid(centre) && self.are_valid_radii(radii)) {
+        if centre.len() != self.state_count() || !self.are_valid_radii(radii) {
             return Verdict::Invalid;
         }
-        let ceiling = match centre.len() {
-            ..=2 => self.ceiling::<2>(centre, radii, max_pieces),
-            3..=4 => self.ceiling::<4>(centre, radii, max_pieces),
-            5..=6 => self.ceiling::<6>(centre, radii, max_pieces),
-            7..=16 => self.ceiling::<16>(centre, radii, max_pieces),
-            _ => self.ceiling::<MAX_STATES>(centre, radii, max_pieces),
-        };
-        ceiling.map_or(Verdict::Outside, |ceiling| self.thresholds.judge(ceiling))
+        match centre.len() {
+            ..=2 => self.judge_box::<2>(centre, radii, max_pieces),
+            3..=4 => self.judge_box::<4>(centre, radii, max_pieces),
+            5..=6 => self.judge_box::<6>(centre, radii, max_pieces),
+            7..=16 => self.judge_box::<16>(centre, radii, max_pieces),
+            _ => self.judge_box::<MAX_STATES>(centre, radii, max_pieces),
+        }
     }
 
     /// How many pieces, up to [`MAX_PIECES`], [`check_box`](Self::check_box) evaluates for these radii.
@@ -95,27 +94,39 @@ impl Certificate<'_> {
         cuts
     }
 
-    /// A bound on the V that [`check`](Self::check) computes in the box; `None` once it can't be inside.
+    /// Judges a bound on the V that [`check`](Self::check) computes in the box.
     #[inline(never)]
-    fn ceiling<const N: usize>(&self, centre: &[f32], radii: &[f32], max_pieces: usize) -> Option<f32> {
+    fn judge_box<const N: usize>(&self, centre: &[f32], radii: &[f32], max_pieces: usize) -> Verdict {
         let bands = Bands::<N>::for_sums_of(roundings(self.network.widest, self.network.offsets.len(), N));
         let cuts = self.cuts::<N>(radii, max_pieces);
-        let mut ceiling = f32::NEG_INFINITY;
-        for mut piece in 0..cuts.into_iter().product() {
-            let mut z = Vec::<Band<N>, N>::new();
-            let sides = self.network.inputs().zip(centre).zip(radii).zip(cuts).enumerate();
-            for (axis, (((input, &centre), &radius), slices)) in rolled(sides) {
+        let (mut z, mut middles) = (Vec::<Band<N>, N>::new(), Vec::<[f32; 2], N>::new());
+        let sides = self.network.inputs().zip(centre).zip(radii).zip(cuts).enumerate();
+        for (axis, (((input, &x), &radius), slices)) in rolled(sides) {
+            // The ranges are finite, so this also stops a NaN or an infinity.
+            let Some((band, half_slice)) = bands.input(input, x, radius, axis, slices) else {
+                return if self.is_valid(centre) { Verdict::Outside } else { Verdict::Invalid };
+            };
+            let _ = (middles.push([band.value, half_slice]), z.push(band));
+        }
+
+        let (pieces, mut ceiling) = (cuts.into_iter().product(), f32::NEG_INFINITY);
+        for mut piece in 0..pieces {
+            for ((band, [middle, half_slice]), slices) in
+                rolled(z.iter_mut().zip(&middles).zip(cuts)).take_while(|_| pieces > 1)
+            {
                 // The slices are a power of two, so each axis takes its own bits of `piece`.
-                let _ = z.push(bands.input(input, centre, radius, axis, piece & (slices - 1), slices)?);
+                band.value = middle + half_slice * (f32::from(2 * (piece & (slices - 1)) + 1) - f32::from(slices));
                 piece >>= slices.trailing_zeros();
             }
             let v = self.network.evaluate(bands, &z);
             let bound = v.value + v.radius() + self.device().error_bound;
             // This also stops at a NaN or an overflow, which a maximum would drop.
-            self.thresholds.judge(bound).margin()?;
+            if self.thresholds.judge(bound).margin().is_none() {
+                return Verdict::Outside;
+            }
             ceiling = if bound > ceiling { bound } else { ceiling };
         }
-        Some(ceiling.next_up())
+        self.thresholds.judge(ceiling.next_up())
     }
 }
 
@@ -166,8 +177,9 @@ impl<const N: usize> Bands<N> {
         Self { padding: (terms + SPARE_ROUNDINGS) as f32 * ROUNDING }
     }
 
-    /// The scaled state over one slice of `centre +- radius`; `None` if that side leaves its range.
-    fn input(self, input: Input, centre: f32, radius: f32, axis: usize, slice: u8, slices: u8) -> Option<Band<N>> {
+    /// The scaled state over a slice of `centre +- radius`, yet to be moved from the middle to its place, and half of
+    /// that slice's width. `None` if the side leaves its range.
+    fn input(self, input: Input, centre: f32, radius: f32, axis: usize, slices: u8) -> Option<(Band<N>, f32)> {
         // The constant covers flushed operands and results. If it is lost in a large radius, the factor does.
         let radius = (radius + 4.0 * f32::MIN_POSITIVE) * (1.0 + 4.0 * ROUNDING);
         let (middle, reach) = (input.scaled(Plain, centre), radius * input.scale);
@@ -175,13 +187,11 @@ impl<const N: usize> Bands<N> {
         if !(input.holds_strictly(centre - radius, centre + radius) && size <= LARGEST) {
             return None;
         }
-        let half_slice = reach / f32::from(slices);
-        Some(Band {
-            value: middle + half_slice * (f32::from(2 * slice + 1) - f32::from(slices)),
-            slopes: slopes(|i| if i == axis { half_slice } else { 0.0 }),
-            // Once for the sums ahead, and once for the six roundings here.
-            slack: 2.0 * self.padding * size + FLUSHED,
-        })
+        let (half_slice, mut slopes) = (reach / f32::from(slices), [0.0; N]);
+        *slopes.get_mut(axis)? = half_slice;
+        // Once for the sums ahead, and once for the six roundings here and in that move.
+        let slack = 2.0 * self.padding * size + FLUSHED;
+        Some((Band { value: middle, slopes, slack }, half_slice))
     }
 }
 
