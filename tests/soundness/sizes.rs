@@ -74,3 +74,22 @@ fn a_malformed_certificate_is_an_answer_and_never_a_panic() {
         assert!(is_malformed(verify_bound(&original, state, sign, bound, &budget()).outcome));
     }
 }
+
+#[test]
+fn a_core_s_factor_must_be_triangular() {
+    // This spiral is unstable, but would seem to contract if the factor's lower triangle were read only sometimes.
+    let mut spiral = twins("x y", "dynamics = { x = '-x + 3*y', y = '-4*x + 2*y' }").certificate(0.0);
+    cores(&mut spiral)[0].factor = vec![vec![1.0, 0.0], vec![-1.0, 1.0]];
+    let outcome = verify_contraction(&spiral.system.clone(), &[], cores(&mut spiral), &budget()).outcome;
+    assert!(matches!(outcome, Outcome::Refuted(failure) if failure.obligation == Form));
+}
+
+#[test]
+fn a_retreat_that_cannot_move_ends_at_the_counterexample() {
+    for step in [f64::NAN, -0.5] {
+        let mut certificate = twins("x", "dynamics.x = '2*x^3 - x'").certificate(0.0);
+        let retreat = Retreat { step, floor: 0.1, inner: 0.1 };
+        assert_eq!(estimate_boxes(&mut certificate, retreat, &budget()).boxes, None);
+        assert!(matches!(tighten(&mut certificate, retreat, &budget()).outcome, Outcome::Refuted(_)));
+    }
+}

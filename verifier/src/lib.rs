@@ -12,6 +12,7 @@
 //! lists the modules that must be right for a proof to be.
 
 pub mod certificate;
+mod entry;
 pub mod export;
 mod guide;
 mod hints;
@@ -33,7 +34,8 @@ pub mod region;
 #[doc(hidden)]
 pub use guide::first_unproved_cube;
 
-pub use guide::{Retreat, estimate_boxes, tighten, verify, verify_bound, verify_bytes, verify_contraction};
+pub use entry::{verify, verify_bound, verify_bytes, verify_contraction};
+pub use guide::{Retreat, estimate_boxes, tighten};
 pub use obligations::error_bound;
 pub use report::{Budget, Estimate, Failure, Obligation, Outcome, Point, Progress, Report};
 pub use roacert_model::{graph, system};

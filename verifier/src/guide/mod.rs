@@ -1,42 +1,28 @@
 //! Drives the proofs: budgets, progress, estimates of cost, and the search for a level.
 //!
-//! None of this is trusted, except that [`verify_bytes`] and [`tighten`] report what [`prove`] returned.
+//! None of this is trusted, except that [`tighten`] leaves a certificate alone once it is proved.
 
 mod pilot;
 mod retreat;
 mod scout;
 
+pub(crate) use pilot::Pilot;
 pub use retreat::Retreat;
 
-use crate::certificate::{Certificate, Claim, Core};
+use crate::certificate::{Certificate, Claim};
 use crate::enclosure::interval::Ball;
+use crate::entry::verify_with;
 use crate::judge::Judge;
 use crate::kernel::Task;
 use crate::kernel::batch::Levels;
 use crate::kernel::cells::Cells;
-use crate::obligations::{Problem, Prover, cores_contract, levels_of, prove};
-use crate::report::{Budget, Estimate, Obligation, Outcome, Proof, Report, Unproved};
+use crate::obligations::{Problem, Prover, levels_of};
+use crate::report::{Budget, Estimate, Obligation, Outcome, Report};
 use crate::simd::with_simd;
-use crate::system::System;
-use pilot::Pilot;
 use rayon::prelude::*;
 use scout::{SAMPLE, Scout};
 
-/// For statements in which V's levels play no part.
-const NO_LEVELS: Levels = Levels { c_min: None, c_max: f32::MAX };
-
-/// Proves every obligation of the certificate at the start of `bytes`, of any format version, or says
-/// which one fails. Runs on rayon's threads.
-pub fn verify_bytes(bytes: &[u8], budget: &Budget) -> Report {
-    piloted(budget, |pilot| prove(bytes, Obligation::Device, budget.simd(), pilot))
-}
-
-/// [`verify_bytes`] of [`Certificate::to_bytes`].
-pub fn verify(certificate: &Certificate, budget: &Budget) -> Report {
-    verify_bytes(&certificate.to_bytes(), budget)
-}
-
-/// As [`verify`], but after a counterexample it moves the certificate's levels past that and starts again.
+/// As [`verify`](crate::verify), but after a counterexample it moves the certificate's levels past that and starts again.
 /// The outcome is [`Outcome::Proved`] only if a whole proof held for the certificate as this leaves it.
 ///
 /// All tries together may examine twice the budget's boxes.
@@ -45,18 +31,18 @@ pub fn tighten(certificate: &mut Certificate, retreat: Retreat, budget: &Budget)
     loop {
         let (levels, budget) = (levels_of(certificate), Budget { boxes: budget.boxes.min(left), ..*budget });
         let mut pilot = Pilot::new(&budget, Some(retreat), levels);
-        let proof = prove(&certificate.to_bytes(), first, budget.simd(), &mut pilot);
+        let outcome = verify_with(certificate, first, &budget, &mut pilot);
         let Pilot { boxes, mut scout, .. } = pilot;
         setbacks.append(&mut scout.setbacks);
         left = left.saturating_sub(boxes + scout.examined);
         let may_retry = scout.levels != levels && scout.end.is_none() && left > 0 && !budget.is_out_of_time();
-        if proof.is_err() {
+        if outcome != Outcome::Proved {
             set_levels(certificate, scout.levels);
         }
-        match proof {
+        match outcome {
             // What failed is the likeliest to fail again, so it goes first.
-            Err(Unproved::Undecided(failure)) if may_retry => first = failure.obligation,
-            proof => return Report { outcome: Outcome::of(proof), boxes, setbacks },
+            Outcome::Undecided(failure) if may_retry => first = failure.obligation,
+            outcome => return Report { outcome, boxes, setbacks },
         }
     }
 }
@@ -82,24 +68,6 @@ pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &
     Estimate { boxes, examined: scout.examined, setbacks: scout.setbacks, tight_spots }
 }
 
-/// Proves the part of the core obligation that needs no V: each core contracts and keeps its trajectories.
-pub fn verify_contraction(system: &System, parts: &[u8], cores: &[Core], budget: &Budget) -> Report {
-    piloted(
-        budget,
-        |guide| with_simd!(budget.simd(), simd => cores_contract(&mut Prover { simd, levels: NO_LEVELS, guide }, system, parts, cores)),
-    )
-}
-
-/// Proves that `sign * (x[state] - bound) < 0` at all times, between ticks too, once a trajectory is in a
-/// trap's inner set or in a basin's S. `sign` is 1 or -1. The certificate itself must hold as well.
-pub fn verify_bound(certificate: &Certificate, state: usize, sign: f64, bound: f64, budget: &Budget) -> Report {
-    let (bytes, levels) = (certificate.to_bytes(), levels_of(certificate));
-    piloted(budget, |guide| {
-        let problem = Problem::new(&bytes)?;
-        with_simd!(budget.simd(), simd => problem.confined(&mut Prover { simd, levels, guide }, state, sign, bound))
-    })
-}
-
 /// The first of `cubes`, each a span for every state, on which V is not proved to fall wherever the state
 /// is `epsilon` or more from V's centre. They are checked in parallel, each within `budget`. Levels play
 /// no part, and no claim rests on this.
@@ -112,16 +80,11 @@ pub fn first_unproved_cube(
     let bytes = certificate.to_bytes();
     let Ok(problem) = Problem::new(&bytes) else { return Some(0) };
     cubes.par_iter().enumerate().by_exponential_blocks().find_map_first(|(index, cube)| {
-        let guide = &mut Pilot::new(budget, None, NO_LEVELS);
-        with_simd!(budget.simd(), simd => problem.falls_on_cube(&mut Prover { simd, levels: NO_LEVELS, guide }, cube, epsilon))
+        let guide = &mut Pilot::new(budget, None, Levels::NONE);
+        with_simd!(budget.simd(), simd => problem.falls_on_cube(&mut Prover { simd, levels: Levels::NONE, guide }, cube, epsilon))
             .err()
             .map(|_| index)
     })
-}
-
-fn piloted(budget: &Budget, proof: impl FnOnce(&mut Pilot) -> Proof) -> Report {
-    let mut pilot = Pilot::new(budget, None, NO_LEVELS);
-    Report { outcome: Outcome::of(proof(&mut pilot)), boxes: pilot.boxes, setbacks: Vec::new() }
 }
 
 fn set_levels(certificate: &mut Certificate, levels: Levels) {

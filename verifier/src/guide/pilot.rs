@@ -17,6 +17,7 @@ const LONG_PROOF: u64 = 500_000;
 const SHORT_CUT: u64 = 2_000;
 /// After a counterexample, the levels are taken to be right once they have stood for this many boxes.
 const PATIENCE: u64 = 50_000;
+const OUT_OF_BUDGET: &str = "the budget ran out";
 
 pub struct Pilot<'a> {
     budget: Budget<'a>,
@@ -75,23 +76,26 @@ impl<'a> Pilot<'a> {
         if self.retreats && self.expected == 0 {
             self.scout.estimate(task, (standing.open)(), (left as usize / 1500).clamp(SAMPLE, 16 * SAMPLE));
         }
-        (self.expected, self.next_estimate) = (done + left, done + (left / 2).min(done).max(4 * LONG_PROOF));
+        (self.expected, self.next_estimate) =
+            (done.saturating_add(left), done + (left / 2).min(done).max(4 * LONG_PROOF));
         // Only the search for a level ends on a scout's word, so that showing progress changes no outcome.
         self.scout.end.take_if(|_| !self.retreats);
     }
 }
 
 impl Guide for Pilot<'_> {
-    fn begin(&mut self, task: &Task) -> Round {
+    fn begin(&mut self, task: &Task) -> Result<Round, Unproved> {
+        if self.budget.is_out_of_time() {
+            return Err(undecided(task, OUT_OF_BUDGET));
+        }
         self.scout.levels = task.levels;
         (self.steps, self.began, self.next_estimate, self.expected) = (FIRST_STEPS, self.boxes, LONG_PROOF, 0);
-        Round { workers: 1, steps: self.steps }
+        Ok(Round { workers: 1, steps: self.steps })
     }
 
     fn review(&mut self, task: &Task, standing: Standing) -> Result<Round, Unproved> {
         self.boxes += standing.examined;
         let (obligation, done, is_open) = (task.statement.obligation, self.boxes - self.began, standing.is_open);
-        let stop = |reason| Err(Unproved::Undecided(Failure { obligation, reason, point: None }));
         if !standing.stuck.is_empty() {
             self.investigate(task, standing);
         } else if is_open && done >= self.next_estimate && (self.retreats || self.budget.progress.is_some()) {
@@ -102,10 +106,10 @@ impl Guide for Pilot<'_> {
         }
         let most = self.short_cut_ends.unwrap_or(u64::MAX).min(self.budget.boxes);
         if is_open && (self.boxes >= most || self.budget.is_out_of_time()) {
-            return stop("the budget ran out");
+            return Err(undecided(task, OUT_OF_BUDGET));
         }
         if self.scout.levels != task.levels {
-            return stop("the levels have to move");
+            return Err(undecided(task, "the levels have to move"));
         }
         if let Some(report) = self.budget.progress.filter(|_| done >= LONG_PROOF) {
             report(Progress { obligation, boxes: done, expected_boxes: self.expected.max(done) });
@@ -118,4 +122,8 @@ impl Guide for Pilot<'_> {
     fn set_short_cut(&mut self, is_short_cut: bool) {
         self.short_cut_ends = is_short_cut.then_some(self.boxes + SHORT_CUT);
     }
+}
+
+fn undecided(task: &Task, reason: &'static str) -> Unproved {
+    Unproved::Undecided(Failure { obligation: task.statement.obligation, reason, point: None })
 }

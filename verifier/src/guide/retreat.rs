@@ -17,7 +17,7 @@ pub struct Retreat {
 impl Retreat {
     /// Levels that leave out a place where V is between `low` and `high`, if such are allowed.
     pub(super) fn past(self, obligation: Obligation, [low, high]: [f64; 2], levels: Levels) -> Option<Levels> {
-        if !(low + high).is_finite() {
+        if !((low + high).is_finite() && self.step >= 0.0) {
             return None;
         }
         let inner = obligation == Obligation::Settled || obligation == Obligation::Decrease && high < self.inner.into();

@@ -20,6 +20,11 @@ pub struct Levels {
     pub c_max: f32,
 }
 
+impl Levels {
+    /// For statements in which V's levels play no part.
+    pub const NONE: Self = Self { c_min: None, c_max: f32::MAX };
+}
+
 /// Boxes to examine.
 pub struct Batch {
     pub levels: Levels,

@@ -54,8 +54,8 @@ pub struct Standing<'a> {
 
 /// Everything about a proof that can't make it wrong.
 pub trait Guide {
-    /// The first round of a task.
-    fn begin(&mut self, task: &Task) -> Round;
+    /// Gives the first round of a task, or ends the proof.
+    fn begin(&mut self, task: &Task) -> Result<Round, Unproved>;
 
     /// Sees each round's result, and gives the next round or ends the proof.
     fn review(&mut self, task: &Task, standing: Standing) -> Result<Round, Unproved>;
@@ -67,7 +67,7 @@ pub trait Guide {
 /// Proves the task's statement on its whole chart.
 pub fn cover(task: &Task, guide: &mut dyn Guide) -> Proof {
     let dimension = task.statement.chart.dimension;
-    let (mut workers, mut round) = (vec![Worker::new(task, Cells::cube(dimension))], guide.begin(task));
+    let (mut workers, mut round) = (vec![Worker::new(task, Cells::cube(dimension))], guide.begin(task)?);
     while workers.iter().any(|worker| !worker.open.is_empty()) {
         while workers.len() < round.workers {
             workers.push(Worker::new(task, Cells::none(dimension)));

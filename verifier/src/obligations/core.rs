@@ -60,8 +60,13 @@ impl Problem<'_> {
 pub(crate) fn cores_contract<S: Simd>(prover: &mut Prover<S>, system: &System, parts: &[u8], cores: &[Core]) -> Proof {
     let (n, p) = (system.states.len(), system.ranged.len());
     let is_matrix = |rows: &[Vec<f32>], count| rows.len() == count && rows.iter().all(|row| row.len() == n);
+    let is_upper = |rows: &[Vec<f32>]| rows.iter().enumerate().all(|(i, row)| row[..i].iter().all(|&x| x == 0.0));
     let fits = |core: &Core| {
-        core.rate > 0.0 && core.centre.len() == n && is_matrix(&core.shifts, p) && is_matrix(&core.factor, n)
+        core.rate > 0.0
+            && core.centre.len() == n
+            && is_matrix(&core.shifts, p)
+            && is_matrix(&core.factor, n)
+            && is_upper(&core.factor)
     };
     let count = parts.iter().try_fold(1usize, |all, &k| all.checked_mul(k.into()));
     if system.validate().is_err()

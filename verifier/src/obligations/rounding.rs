@@ -12,7 +12,7 @@ use roacert_runtime::network::{Arithmetic, Input, Network as Stored};
 const ROUNDING: f64 = f32::EPSILON as f64 / 2.0;
 /// What flushing a subnormal operand or result to zero can lose.
 const FLUSH: f64 = f32::MIN_POSITIVE as f64;
-/// No value may reach this size.
+/// No result may reach this size.
 const LARGEST: f64 = 1e18;
 /// The relative allowance for the rounding of the bounds themselves, which are computed in f64.
 const OWN_ROUNDING: f64 = 16.0 * SLACK;
@@ -68,7 +68,7 @@ impl Arithmetic for Errors {
     type Number = Computed;
 
     fn constant(self, value: f32) -> Computed {
-        Computed::within(value.into(), value.into(), flushed(value))
+        Computed { low: value.into(), high: value.into(), error: flushed(value), ..Computed::default() }
     }
 
     fn add_product(self, sum: Computed, weight: f32, input: Computed) -> Computed {
@@ -91,6 +91,7 @@ impl Arithmetic for Errors {
     }
 
     fn add_square(self, total: Computed, term: Computed) -> Computed {
+        let term = Computed::within(term.low, term.high, term.error);
         Computed {
             squares: total.squares + 1.0,
             squared_errors: total.squared_errors + term.error * term.error,

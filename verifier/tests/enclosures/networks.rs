@@ -145,6 +145,9 @@ fn the_error_bound_allows_for_flushed_subnormals_and_refuses_an_overflow() {
     assert!(error_bound(&one_state(1e30, 1e8), &[[0.0, 1e-38]], 1.001).unwrap() >= 1.0);
     // V is at most 1, but the scaled state overflows.
     assert_eq!(error_bound(&one_state(1e30, 1e-39), &[[0.0, 1e9]], 1.001), None);
+    // A huge state is no overflow while it is near its centre.
+    let far = Network { centre: vec![2e18], ..one_state(1e-18, 1.0) };
+    assert!(error_bound(&far, &[[1.5e18, 2.5e18]], 1.0).is_some_and(|bound| bound < 1e-6));
 }
 
 #[test]

@@ -1,0 +1,48 @@
+//! The calls that say "proved". Each reports just what the obligations returned.
+
+use crate::certificate::{Certificate, Core};
+use crate::guide::Pilot;
+use crate::kernel::batch::Levels;
+use crate::obligations::{Problem, Prover, cores_contract, levels_of, prove};
+use crate::report::{Budget, Obligation, Outcome, Proof, Report};
+use crate::simd::with_simd;
+use crate::system::System;
+
+/// Proves every obligation of the certificate at the start of `bytes`, of any format version, or says
+/// which one fails. Runs on rayon's threads.
+pub fn verify_bytes(bytes: &[u8], budget: &Budget) -> Report {
+    piloted(budget, |pilot| prove(bytes, Obligation::Device, budget.simd(), pilot))
+}
+
+/// [`verify_bytes`] of [`Certificate::to_bytes`].
+pub fn verify(certificate: &Certificate, budget: &Budget) -> Report {
+    verify_bytes(&certificate.to_bytes(), budget)
+}
+
+/// Proves the certificate, beginning with the obligation `first`.
+pub(crate) fn verify_with(certificate: &Certificate, first: Obligation, budget: &Budget, pilot: &mut Pilot) -> Outcome {
+    Outcome::of(prove(&certificate.to_bytes(), first, budget.simd(), pilot))
+}
+
+/// Proves the part of the core obligation that needs no V: each core contracts and keeps its trajectories.
+pub fn verify_contraction(system: &System, parts: &[u8], cores: &[Core], budget: &Budget) -> Report {
+    piloted(
+        budget,
+        |guide| with_simd!(budget.simd(), simd => cores_contract(&mut Prover { simd, levels: Levels::NONE, guide }, system, parts, cores)),
+    )
+}
+
+/// Proves that `sign * (x[state] - bound) < 0` at all times, between ticks too, once a trajectory is in a
+/// trap's inner set or in a basin's S. `sign` is 1 or -1. The certificate itself must hold as well.
+pub fn verify_bound(certificate: &Certificate, state: usize, sign: f64, bound: f64, budget: &Budget) -> Report {
+    let (bytes, levels) = (certificate.to_bytes(), levels_of(certificate));
+    piloted(budget, |guide| {
+        let problem = Problem::new(&bytes)?;
+        with_simd!(budget.simd(), simd => problem.confined(&mut Prover { simd, levels, guide }, state, sign, bound))
+    })
+}
+
+fn piloted(budget: &Budget, proof: impl FnOnce(&mut Pilot) -> Proof) -> Report {
+    let mut pilot = Pilot::new(budget, None, Levels::NONE);
+    Report { outcome: Outcome::of(proof(&mut pilot)), boxes: pilot.boxes, setbacks: Vec::new() }
+}
