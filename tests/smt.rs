@@ -3,7 +3,7 @@
 use crate::common::{Folder, Run, repository};
 use roacert::smt::export;
 use roacert::verifier::certificate::{Certificate, Claim, Core};
-use roacert::verifier::graph::Node;
+use roacert::verifier::graph::Input;
 use roacert::verifier::network::{Head, Network};
 use roacert::{CertificateFile, SystemFile};
 use std::collections::BTreeSet;
@@ -142,7 +142,7 @@ fn a_neural_export_evaluates_to_our_values() {
             let found: Vec<_> = output.lines().map(number).collect();
 
             let x = [0, 1].map(|i| f64::from(network.centre[i]) + z[i] / f64::from(network.scale[i]));
-            let input = |node| if let Node::State(i) = node { x[usize::from(i)] } else { f64::NAN };
+            let input = |node| if let Input::State(i) = node { x[usize::from(i)] } else { f64::NAN };
             let (v, v_dot) = network.approximate(&x, &system.graph.approximate_at(&system.motions(), input));
             let errors = [found[0] - (f64::from(certificate.c_max) - v), found[1] - v_dot];
             assert!(errors.iter().all(|error| error.abs() < 1e-8), "{name} at {z:?}: {errors:?}");

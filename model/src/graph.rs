@@ -1,6 +1,6 @@
 //! Expressions in a deduplicating arena, and their derivatives.
 
-pub use crate::node::{Binary, Id, Node, Unary};
+pub use crate::node::{Binary, Id, Input, Node, Unary};
 use std::collections::HashMap;
 
 /// Real-valued expressions. Operands precede their users, and equal nodes share one [`Id`].
@@ -63,12 +63,14 @@ impl Graph {
     /// The derivatives of `outputs` when each input moves at the rate that `rate_of` gives
     /// (`None` for zero). Corners differentiate to [`Unary::Step`], whose own derivative is taken
     /// as zero: second derivatives hold only away from corners.
-    pub fn derivatives(&mut self, outputs: &[Id], rate_of: impl Fn(Node) -> Option<Id>) -> Vec<Id> {
+    pub fn derivatives(&mut self, outputs: &[Id], rate_of: impl Fn(Input) -> Option<Id>) -> Vec<Id> {
         let mut rates = Results::over(self.needed(outputs));
         while let Some(id) = rates.next_id() {
             let rate = |operand| rates.of(operand).flatten();
             let rate = match self.node(id) {
-                input @ (Node::State(_) | Node::Ranged(_) | Node::Held(_)) => rate_of(input),
+                Node::State(i) => rate_of(Input::State(i)),
+                Node::Ranged(i) => rate_of(Input::Ranged(i)),
+                Node::Held(i) => rate_of(Input::Held(i)),
                 Node::Decimal { .. } | Node::Pi => None,
                 Node::Unary(op, a) => rate(a).and_then(|da| self.chain(op, id, a, da)),
                 Node::Binary(op, a, b) => self.combine(op, id, [a, b], [a, b].map(rate)),
@@ -166,12 +168,14 @@ impl Graph {
     }
 
     /// The values of `outputs` at one point, with no guarantee: for heuristics and display.
-    pub fn approximate_at(&self, outputs: &[Id], input: impl Fn(Node) -> f64) -> Vec<f64> {
+    pub fn approximate_at(&self, outputs: &[Id], input: impl Fn(Input) -> f64) -> Vec<f64> {
         let mut values = Results::over(self.needed(outputs));
         while let Some(id) = values.next_id() {
             let value = |operand| values.of(operand).unwrap_or(f64::NAN);
             let value = match self.node(id) {
-                leaf @ (Node::State(_) | Node::Ranged(_) | Node::Held(_)) => input(leaf),
+                Node::State(i) => input(Input::State(i)),
+                Node::Ranged(i) => input(Input::Ranged(i)),
+                Node::Held(i) => input(Input::Held(i)),
                 Node::Decimal { digits, exponent } => nearest(digits, exponent),
                 Node::Pi => std::f64::consts::PI,
                 Node::Unary(op, a) => approximate_unary(op, value(a)),

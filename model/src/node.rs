@@ -61,6 +61,17 @@ pub enum Node {
     Binary(Binary, Id, Id),
 }
 
+/// A node whose value comes from outside the graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// See [`Node::State`].
+    State(u8),
+    /// See [`Node::Ranged`].
+    Ranged(u8),
+    /// See [`Node::Held`].
+    Held(u8),
+}
+
 impl Node {
     /// The nodes that it is a function of.
     pub fn operands(self) -> impl Iterator<Item = Id> {

@@ -3,7 +3,7 @@
 use super::{DIGITAL, exact_value, load, random_state, seeded, shapes, shipped, widened};
 use crate::common::{FOCUS, unit_ball};
 use roacert_verifier::certificate::Certificate;
-use roacert_verifier::graph::Node;
+use roacert_verifier::graph::Input;
 
 #[track_caller]
 fn assert_near(found: Option<f32>, expected: f64, tolerance: f64) {
@@ -41,9 +41,9 @@ fn v_dot_follows_the_stored_dynamics() {
         for _ in 0..100 {
             let state = random_state(random, &certificate);
             let rates = system.graph.approximate_at(&system.motions(), |node| match node {
-                Node::State(i) => state[usize::from(i)].into(),
-                Node::Ranged(i) => parameters[usize::from(i)].iter().sum::<f64>() / 2.0,
-                _ => f64::NAN,
+                Input::State(i) => state[usize::from(i)].into(),
+                Input::Ranged(i) => parameters[usize::from(i)].iter().sum::<f64>() / 2.0,
+                Input::Held(_) => f64::NAN,
             });
             let (_, expected) = certificate.network.approximate(&widened(&state), &rates);
             assert_near(loaded.v_dot(&state), expected, 1e-2 * (1.0 + expected.abs()));

@@ -1,7 +1,7 @@
 //! The graph while it is built, with what is known of each node. Nothing here changes a value or widens a domain.
 
 use super::exact::Rationals;
-use crate::graph::{Binary, Graph, Id, Node, Unary, nearest};
+use crate::graph::{Binary, Graph, Id, Input, Node, Unary, nearest};
 use crate::limits::MAX_NODES;
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive, Zero};
@@ -113,7 +113,7 @@ impl Draft {
             Node::Binary(op, a, b) => (Node::Binary(op, operands()[0], operands()[1]), [a, b]),
         };
         let id = alone.push(node);
-        alone.approximate_at(&[id], |input| self.approximate(if input == Node::State(0) { a } else { b }))[0]
+        alone.approximate_at(&[id], |input| self.approximate(if input == Input::State(0) { a } else { b }))[0]
     }
 
     pub fn integer(&mut self, digits: i64) -> Id {

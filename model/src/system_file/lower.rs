@@ -8,7 +8,7 @@ use super::error::{Fault, Span, refuse};
 use super::expression::Expression;
 use super::scope::{Inputs, Meaning, Scope, View};
 use super::{SystemFile, held};
-use crate::graph::{Binary, Graph, Id, Node};
+use crate::graph::{Binary, Graph, Id, Input, Node};
 use crate::limits::MAX_NODES;
 use crate::names::suggestion;
 use crate::system::{Constraint, Motion, Named, Ranged, Sampling, State, System};
@@ -286,9 +286,9 @@ impl<'a> Lowering<'a> {
             let ends = |range: [Id; 2]| range.map(|end| draft.approximate(end));
             let [low, high] = ends(state.range);
             let input = |node| match node {
-                Node::State(i) => guess[usize::from(i)],
-                Node::Ranged(i) => ends(system.ranged[usize::from(i)].range).iter().sum::<f64>() / 2.0,
-                Node::Held(_) | Node::Decimal { .. } | Node::Pi | Node::Unary(..) | Node::Binary(..) => f64::NAN,
+                Input::State(i) => guess[usize::from(i)],
+                Input::Ranged(i) => ends(system.ranged[usize::from(i)].range).iter().sum::<f64>() / 2.0,
+                Input::Held(_) => f64::NAN,
             };
             let value = match (written.transpose()?, state.motion) {
                 (Some((value, _)), _) if (low..=high).contains(&value) => value,

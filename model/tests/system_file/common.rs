@@ -1,7 +1,7 @@
 //! What the reader's tests share.
 
 use roacert_model::SystemFile;
-use roacert_model::graph::{Id, Node};
+use roacert_model::graph::{Id, Input};
 use roacert_model::system::System;
 use roacert_model::system_file::expression_text;
 use std::path::{Path, PathBuf};
@@ -72,7 +72,7 @@ pub fn with_signal(parameters: &str, f: &str) -> String {
 
 /// The values of `nodes` at a state.
 pub fn values(system: &System, nodes: &[Id], state: &[f64]) -> Vec<f64> {
-    let input = |node| if let Node::State(i) = node { state[usize::from(i)] } else { f64::NAN };
+    let input = |node| if let Input::State(i) = node { state[usize::from(i)] } else { f64::NAN };
     system.graph.approximate_at(nodes, input)
 }
 

@@ -2,7 +2,7 @@
 
 use crate::simulate::{BLOCK, Program};
 use fearless_simd::{Level, dispatch};
-use roacert_verifier::graph::{Binary, Node};
+use roacert_verifier::graph::{Binary, Input};
 use roacert_verifier::system::System;
 
 /// A continuous-time system, ready to evaluate.
@@ -19,7 +19,7 @@ impl Field {
         let (mut graph, mut outputs) = (system.graph.clone(), system.motions());
         let (one, mut divergence) = (graph.integer(1), graph.integer(0));
         for (i, &motion) in (0..).zip(&outputs) {
-            let slope = graph.derivatives(&[motion], |node| (node == Node::State(i)).then_some(one))[0];
+            let slope = graph.derivatives(&[motion], |node| (node == Input::State(i)).then_some(one))[0];
             divergence = graph.binary(Binary::Add, divergence, slope);
         }
         outputs.push(divergence);

@@ -12,7 +12,7 @@ use super::trajectory::Trajectory;
 use crate::simulate::{Plant, in_basin};
 use roacert_runtime::{Certificate as Runtime, Kind};
 use roacert_verifier::certificate::Certificate;
-use roacert_verifier::graph::Node;
+use roacert_verifier::graph::Input;
 
 const BASIN: Area = Area { fill: Some(([0xeb; 3], 1.0)), outline: None };
 const BASIN_RIM: Area = Area { fill: None, outline: Some(Pen { dashes: &[4.0, 3.0], ..Pen::solid(INK, 1.0) }) };
@@ -186,9 +186,9 @@ impl<'a> Scene<'a> {
         let nodes: Vec<_> = system.constraints.iter().map(|constraint| constraint.fresh).collect();
         let at_corner = |corner: Vec<f64>| {
             system.graph.approximate_at(&nodes, |node| match node {
-                Node::State(i) => state[usize::from(i)],
-                Node::Ranged(i) => corner[usize::from(i)],
-                _ => f64::NAN,
+                Input::State(i) => state[usize::from(i)],
+                Input::Ranged(i) => corner[usize::from(i)],
+                Input::Held(_) => f64::NAN,
             })
         };
         let slacks = self.plant.corners().into_iter().flat_map(at_corner);

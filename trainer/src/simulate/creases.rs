@@ -5,7 +5,7 @@ use super::program::{Program, operands};
 use super::rows::BLOCK;
 use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
-use roacert_verifier::graph::{Binary, Node, Unary};
+use roacert_verifier::graph::{Binary, Input, Node, Unary};
 use roacert_verifier::system::System;
 
 /// Only this many are followed, since each costs an evaluation at every point.
@@ -52,7 +52,7 @@ impl Creases {
         let leads: Vec<_> = decided.flat_map(leads_of).take(MOST_CREASES).collect();
         let (one, n) = (graph.integer(1), system.states.len());
         let slopes =
-            (0..n).flat_map(|i| graph.derivatives(&leads, |leaf| (leaf == Node::State(i as u8)).then_some(one)));
+            (0..n).flat_map(|i| graph.derivatives(&leads, |leaf| (leaf == Input::State(i as u8)).then_some(one)));
         let outputs: Vec<_> = leads.iter().copied().chain(slopes).collect();
         Self { count: leads.len(), width: n + system.ranged.len(), program: Program::new(system, &graph, &outputs) }
     }

@@ -5,7 +5,7 @@ use super::rows::{BLOCK, Flags, Row, add_product, at_most, row, select, within};
 use super::stepper::{Field, Method, Stepper};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use roacert_verifier::graph::Node;
+use roacert_verifier::graph::{Input, Node};
 use roacert_verifier::system::{Motion, System};
 
 /// The estimated error of a step between ticks, as a share of the way since the tick. The true error is far smaller.
@@ -58,9 +58,9 @@ impl Dynamics {
         let states: Vec<_> = (n..2 * n).map(|i| graph.push(Node::State(i as u8))).collect();
         let held: Vec<_> = (holds.len()..2 * holds.len()).map(|i| graph.push(Node::Held(i as u8))).collect();
         let derivatives = graph.derivatives(&[&system.motions(), holds].concat(), |leaf| match leaf {
-            Node::State(i) => Some(states[usize::from(i)]),
-            Node::Held(i) => Some(held[usize::from(i)]),
-            Node::Decimal { .. } | Node::Pi | Node::Ranged(_) | Node::Unary(..) | Node::Binary(..) => None,
+            Input::State(i) => Some(states[usize::from(i)]),
+            Input::Held(i) => Some(held[usize::from(i)]),
+            Input::Ranged(_) => None,
         });
         for (mut tangent, &derivative) in system.states.iter().cloned().zip(&derivatives) {
             let (Motion::Rate(node) | Motion::Update(node)) = &mut tangent.motion;

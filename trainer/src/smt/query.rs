@@ -2,7 +2,7 @@
 
 use super::terms::Terms;
 use roacert_verifier::enclosure::tape::Tape;
-use roacert_verifier::graph::{Binary, Id, Node};
+use roacert_verifier::graph::{Binary, Id, Input, Node};
 use roacert_verifier::{Obligation, Point};
 
 /// How the two sides of a [`Condition`] compare.
@@ -86,7 +86,7 @@ impl Query {
         };
         let violates = within && self.conditions.iter().all(holds);
         let at = |outputs: &[Id]| {
-            let input = |node| if let Node::State(k) = node { values[usize::from(k)] } else { f64::NAN };
+            let input = |node| if let Input::State(k) = node { values[usize::from(k)] } else { f64::NAN };
             self.terms.graph.approximate_at(outputs, input)
         };
         (Point { state: at(&self.states), parameters: at(&self.parameters) }, violates)

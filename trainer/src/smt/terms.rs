@@ -1,6 +1,6 @@
 //! Exact real-valued terms over a query's variables.
 
-use roacert_verifier::graph::{Binary, Graph, Id, Node, Unary};
+use roacert_verifier::graph::{Binary, Graph, Id, Input, Node, Unary};
 use roacert_verifier::network::{Head, Network};
 use std::collections::HashMap;
 
@@ -106,8 +106,8 @@ impl Terms {
     /// The derivatives of `outputs` when the first variables move at `rates`.
     pub fn along(&mut self, outputs: &[Id], rates: &[Id]) -> Vec<Id> {
         self.graph.derivatives(outputs, |node| match node {
-            Node::State(k) => rates.get(usize::from(k)).copied(),
-            _ => None,
+            Input::State(k) => rates.get(usize::from(k)).copied(),
+            Input::Ranged(_) | Input::Held(_) => None,
         })
     }
 

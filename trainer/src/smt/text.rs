@@ -78,7 +78,7 @@ fn uses(query: &Query) -> Vec<usize> {
                     .into_iter()
                     .for_each(|i| uses[i as usize] += if matches!(op, Binary::Min | Binary::Max) { 2 } else { 1 });
             }
-            _ => {}
+            Node::State(_) | Node::Ranged(_) | Node::Held(_) | Node::Decimal { .. } | Node::Pi => {}
         }
     }
     uses

@@ -6,7 +6,7 @@ use super::model::Model;
 use super::tape::{Evaluator, Tape};
 use super::value::Change;
 use super::{Boxes, Domain, Lanes, Mask, SLACK, TINY};
-use crate::graph::{Binary, Graph, Id, Node};
+use crate::graph::{Binary, Graph, Id, Input, Node};
 use crate::hints::substeps;
 pub use crate::hints::substeps::fastest_rate;
 use crate::system::{Motion, System};
@@ -58,9 +58,9 @@ impl Dynamics {
         let tangents: Vec<_> = (n..2 * n).map(|i| graph.push(Node::State(i as u8))).collect();
         let held_tangents: Vec<_> = (holds.len()..2 * holds.len()).map(|i| graph.push(Node::Held(i as u8))).collect();
         let derivatives = graph.derivatives(&[system.motions(), holds.clone()].concat(), |leaf| match leaf {
-            Node::State(i) => Some(tangents[usize::from(i)]),
-            Node::Held(i) => Some(held_tangents[usize::from(i)]),
-            _ => None,
+            Input::State(i) => Some(tangents[usize::from(i)]),
+            Input::Held(i) => Some(held_tangents[usize::from(i)]),
+            Input::Ranged(_) => None,
         });
         let mut motions: Vec<_> = system.states.iter().map(|state| state.motion).collect();
         motions.extend(system.states.iter().zip(&derivatives).map(|(state, &node)| match state.motion {
@@ -90,8 +90,11 @@ impl Dynamics {
         let now: Vec<_> = motions.iter().enumerate().map(jump).chain(holds.iter().copied()).collect();
         for _ in 1..DEGREE {
             let last = derivatives[derivatives.len() - moving.len()..].to_vec();
-            derivatives
-                .extend(graph.derivatives(&last, |leaf| if let Node::State(i) = leaf { rate(i.into()) } else { None }));
+            derivatives.extend(graph.derivatives(&last, |input| match input {
+                Input::State(i) => rate(i.into()),
+                // Both are constant from one tick to the next.
+                Input::Ranged(_) | Input::Held(_) => None,
+            }));
         }
         let substeps = substeps::count(system, period.middle).max(1) as f64;
         let substep =

@@ -4,6 +4,9 @@
 //! maths library. Rounding is bounded wholesale: each operation widens its result by [`SLACK`]
 //! times the magnitudes that went into it, plus [`TINY`].
 
+// A new kind of node, step or function must not pass as some other.
+#![deny(clippy::wildcard_enum_match_arm)]
+
 pub mod chart;
 mod combination;
 pub mod elementary;

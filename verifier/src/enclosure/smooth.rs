@@ -96,7 +96,7 @@ impl Smooth {
             Self::Reciprocal => x.distance_from_zero().simd_gt(TINY),
             Self::Sqrt => x.low.simd_ge(0.0),
             Self::Ln => x.low.simd_gt(TINY),
-            _ => x.is_bounded(),
+            Self::Exp | Self::Sin | Self::Atan | Self::Tanh => x.is_bounded(),
         }
     }
 

@@ -4,7 +4,7 @@
 //! as smoothed dry friction, needs boxes that are thin across it and no thinner along it.
 
 use crate::certificate::Certificate;
-use crate::graph::{Id, Node, Unary};
+use crate::graph::{Id, Input, Node, Unary};
 
 /// A switch is steep if its argument changes this much from the middle of the ranges to their ends.
 const STEEP: f64 = 20.0;
@@ -59,11 +59,11 @@ fn switch_slopes(Certificate { system, network, .. }: &Certificate) -> Vec<Vec<f
     let switches: Vec<Id> = graph.needed(&system.motions()).into_iter().filter_map(argument).collect();
     let (one, mut slopes) = (graph.integer(1), vec![Vec::new(); switches.len()]);
     for j in 0..system.states.len() {
-        let column = graph.derivatives(&switches, |leaf| (leaf == Node::State(j as u8)).then_some(one));
+        let column = graph.derivatives(&switches, |leaf| (leaf == Input::State(j as u8)).then_some(one));
         let column = graph.approximate_at(&column, |leaf| match leaf {
-            Node::State(i) => network.centre[usize::from(i)].into(),
-            Node::Ranged(i) => parameters[usize::from(i)][0],
-            _ => 0.0,
+            Input::State(i) => network.centre[usize::from(i)].into(),
+            Input::Ranged(i) => parameters[usize::from(i)][0],
+            Input::Held(_) => 0.0,
         });
         slopes.iter_mut().zip(column).for_each(|(row, slope)| row.push(slope));
     }

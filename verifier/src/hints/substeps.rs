@@ -1,6 +1,6 @@
 //! How finely to cut a sampling period.
 
-use crate::graph::Node;
+use crate::graph::Input;
 use crate::system::{Motion, System};
 
 /// No substep is longer than this many of the plant's time constants.
@@ -19,18 +19,18 @@ pub fn fastest_rate(system: &System) -> f64 {
     let one = graph.integer(1);
     let moving: Vec<_> = (0..n).filter(|&i| matches!(system.states[i].motion, Motion::Rate(_))).collect();
     let rates: Vec<_> = moving.iter().map(|&i| system.motions()[i]).collect();
-    let column = |&j: &usize| graph.derivatives(&rates, |leaf| (leaf == Node::State(j as u8)).then_some(one));
+    let column = |&j: &usize| graph.derivatives(&rates, |leaf| (leaf == Input::State(j as u8)).then_some(one));
     let columns: Vec<_> = moving.iter().map(column).collect();
     let (states, parameters) = (system.state_ranges(), system.parameter_ranges());
     let radius_at = |share: f64| {
         let along = |[low, high]: [f64; 2]| low + share * (high - low);
         let free = |leaf| match leaf {
-            Node::State(i) => along(states[usize::from(i)]),
-            Node::Ranged(i) => along(parameters[usize::from(i)]),
-            _ => f64::NAN,
+            Input::State(i) => along(states[usize::from(i)]),
+            Input::Ranged(i) => along(parameters[usize::from(i)]),
+            Input::Held(_) => f64::NAN,
         };
         let held = graph.approximate_at(holds, free);
-        let input = |leaf| if let Node::Held(i) = leaf { held[usize::from(i)] } else { free(leaf) };
+        let input = |leaf| if let Input::Held(i) = leaf { held[usize::from(i)] } else { free(leaf) };
         let matrix: Vec<_> = columns.iter().map(|column| graph.approximate_at(column, input)).collect();
         let power = |v: Vec<f64>| matrix.iter().map(|row| row.iter().zip(&v).map(|(a, v)| a.abs() * v).sum()).collect();
         let size_after = |steps| (0..steps).fold(vec![1.0; matrix.len()], |v, _| power(v)).iter().sum::<f64>();

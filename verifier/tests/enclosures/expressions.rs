@@ -5,7 +5,7 @@ use crate::oracle::{Enclosure, Tally, derivative, ends, evaluate, real, within};
 use fearless_simd::prelude::*;
 use roacert_verifier::enclosure::LANES;
 use roacert_verifier::enclosure::tape::{Evaluator, Tape};
-use roacert_verifier::graph::{Binary, Binary::*, Graph, Node, Unary, Unary::*};
+use roacert_verifier::graph::{Binary, Binary::*, Graph, Input, Node, Unary, Unary::*};
 
 const EVERY_OP: (&[Unary], &[Binary]) =
     (&[Neg, Square, Abs, Sqrt, Exp, Ln, Sin, Cos, Atan, Tanh], &[Add, Sub, Mul, Div, Min, Max]);
@@ -41,7 +41,7 @@ fn check_expressions(differentiate: bool, wild: f64) -> Tally {
         let depth = random.count(1..5);
         let root = [random.expression(&mut graph, &leaves, depth, EVERY_OP)];
         // Along x' = p, y' = x.
-        let rate_of = |leaf| if let Node::State(i) = leaf { Some(leaves[[2, 0][usize::from(i)]]) } else { None };
+        let rate_of = |leaf| if let Input::State(i) = leaf { Some(leaves[[2, 0][usize::from(i)]]) } else { None };
         let output = if differentiate { graph.derivatives(&root, rate_of)[0] } else { root[0] };
         let tape = Tape::new(&graph, &[output, root[0]], 2, 1);
         let levels = on_each_level!(simd => enclose(simd, &tape, &boxes));

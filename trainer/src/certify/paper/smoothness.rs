@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use roacert_verifier::enclosure::SLACK;
 use roacert_verifier::enclosure::interval::{Ball, Interval};
 use roacert_verifier::enclosure::tape::{Evaluator, Tape};
-use roacert_verifier::graph::{Graph, Id, Node};
+use roacert_verifier::graph::{Graph, Id, Input};
 use roacert_verifier::system::System;
 
 /// The balls that are tried shrink by a factor of the square root of 2, to a millionth of the largest.
@@ -53,7 +53,7 @@ impl Smoothness {
 /// The derivative of each output in each of the `states` states.
 fn partials(graph: &mut Graph, outputs: &[Id], states: usize) -> Vec<Id> {
     let one = graph.integer(1);
-    let along = |i| graph.derivatives(outputs, |node| (node == Node::State(i)).then_some(one));
+    let along = |i| graph.derivatives(outputs, |node| (node == Input::State(i)).then_some(one));
     (0..).take(states).flat_map(along).collect()
 }
 

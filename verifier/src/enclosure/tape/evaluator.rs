@@ -78,14 +78,15 @@ impl<'a, S: Simd> Evaluator<'a, S> {
             let (model, after) = rest.split_first_mut().expect("the tape has counted its slots");
             let models = Others { before, after };
             let ranges = &self.ranges;
-            let (plain, in_domain) = match step {
-                Step::Input(i) => (inputs[i].range(), defined),
-                _ => plain_range(
+            let (plain, in_domain) = if let Step::Input(i) = step {
+                (inputs[i].range(), defined)
+            } else {
+                plain_range(
                     simd,
                     step,
                     #[inline(always)]
                     |place| ranges[place],
-                ),
+                )
             };
             match step {
                 Step::Constant(_) => model.set_range(floored(plain, nonnegative)),
