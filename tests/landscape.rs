@@ -15,7 +15,7 @@ fn learn(name: &str) -> (System, Landscape) {
 
 /// The lowest and highest phi on the cycle that `start` settles on, by the midpoint rule.
 fn phi_on_cycle(system: &System, landscape: &Landscape, start: &[f64]) -> [f64; 2] {
-    let plant = Plant::new(system);
+    let plant = Plant::try_new(system).unwrap();
     let moved = |from: &[f64], at: &[f64], time: f64| -> Vec<f64> {
         from.iter().zip(plant.motions(at).values).map(|(x, rate)| x + time * rate).collect()
     };

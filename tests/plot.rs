@@ -329,7 +329,7 @@ fn unusable_fields_and_slices_are_refused() {
     let system = SystemFile::parse(THREE).unwrap().system;
     let good = Slice::new(&system, [0, 1], &[0.0; 3]);
     let field = |states, through: &[f64], size| Slice::new(&system, states, through).field(size, |x| x[1]);
-    let [rate, _] = Plant::new(&system).rate_fields(&Slice::new(&system, [0, 1], &[0.0; 2]), 9);
+    let [rate, _] = Plant::try_new(&system).unwrap().rate_fields(&Slice::new(&system, [0, 1], &[0.0; 2]), 9);
     let cases = [
         (Field::new(0, Vec::new()), "points a side, not 0"),
         (Field::new(usize::MAX, Vec::new()), "points a side"),

@@ -67,7 +67,7 @@ pub fn percent(share: f64) -> String {
 }
 
 /// The power of ten of a number's first digit.
-pub(super) fn magnitude(value: f64) -> i32 {
+pub(crate) fn magnitude(value: f64) -> i32 {
     value.abs().log10().floor().clamp(-300.0, 300.0) as i32
 }
 
@@ -86,12 +86,12 @@ fn nearest(value: f64, place: i32) -> f64 {
 }
 
 /// The greatest multiple of `10^place` that is at most `value`.
-pub(super) fn down(value: f64, place: i32) -> f64 {
+pub(crate) fn down(value: f64, place: i32) -> f64 {
     Some(nearest(value, place)).filter(|&rounded| rounded <= value).unwrap_or_else(|| stepped(value, place, -1.0))
 }
 
 /// The least multiple of `10^place` that is at least `value`.
-pub(super) fn up(value: f64, place: i32) -> f64 {
+pub(crate) fn up(value: f64, place: i32) -> f64 {
     -down(-value, place)
 }
 

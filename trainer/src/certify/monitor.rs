@@ -2,7 +2,7 @@
 
 use super::Options;
 use roacert_verifier::{Budget, Progress};
-use serde::{Serialize, Serializer, ser::SerializeMap};
+use serde::Serialize;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
@@ -21,20 +21,12 @@ pub enum Stage {
         progress: f64,
     },
     /// In a long proof.
-    Proving(#[serde(serialize_with = "progress_fields")] Progress),
+    Proving(Progress),
     /// A better certificate has just been proved.
     Proved {
         /// Its share of the simulated basin, roughly.
         coverage: f64,
     },
-}
-
-fn progress_fields<S: Serializer>(progress: &Progress, serializer: S) -> Result<S::Ok, S::Error> {
-    let mut fields = serializer.serialize_map(Some(3))?;
-    fields.serialize_entry("obligation", &progress.obligation.to_string())?;
-    fields.serialize_entry("boxes", &progress.boxes)?;
-    fields.serialize_entry("expected_boxes", &progress.expected_boxes)?;
-    fields.end()
 }
 
 /// The clock and the listener of one run. Every choice that goes by the clock is made here, so that it

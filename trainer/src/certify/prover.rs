@@ -201,7 +201,7 @@ impl Prover<'_> {
 
     /// A volume as a share of the simulated basin's.
     pub fn coverage(&self, volume: f64) -> f64 {
-        volume / (self.survey.basin().count() as f64 * self.survey.cell).max(volume)
+        volume / self.survey.volume.max(volume)
     }
 
     /// A certificate at level `start`, whose proof may lower that to `least`. Nothing is measured yet.

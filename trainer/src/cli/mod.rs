@@ -8,7 +8,6 @@ mod inspect;
 mod landscape;
 mod log_options;
 mod outcome;
-#[allow(dead_code)]
 mod output;
 mod plot;
 mod progress;

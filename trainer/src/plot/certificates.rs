@@ -9,6 +9,7 @@ use super::style::number;
 use super::subject::Subject;
 use super::trajectory::Trajectory;
 use crate::CertificateFile;
+use crate::certify::figures::{down, magnitude, up};
 use crate::system_file::differences;
 use roacert_verifier::certificate::{Certificate, Claim};
 use roacert_verifier::system::System;
@@ -119,17 +120,11 @@ fn setting(system: &System, index: usize, value: f64) -> String {
 
 /// Four digits that don't exceed `value`, so that a caption claims no more than was proved.
 fn at_most(value: f64) -> String {
-    number(rounded_down(value), 4)
+    number(down(value, magnitude(value) - 3), 4)
 }
 
 fn at_least(value: f64) -> String {
-    number(-rounded_down(-value), 4)
-}
-
-fn rounded_down(value: f64) -> f64 {
-    let unit = 10f64.powf(value.abs().log10().floor() - 3.0);
-    // A decimal that the file gives exactly may be a rounding error below its multiple of the unit.
-    if unit.is_normal() { (value / unit + 1e-9).floor() * unit } else { value }
+    number(up(value, magnitude(value) - 3), 4)
 }
 
 fn claim(subjects: &[Subject]) -> String {

@@ -44,7 +44,7 @@ impl Plant {
     }
 
     /// The same for a system that has passed [`System::validate`], as all that are read from files have.
-    pub fn new(system: &System) -> Self {
+    pub(crate) fn new(system: &System) -> Self {
         Self {
             ranges: system.state_ranges(),
             parameters: system.parameter_ranges(),

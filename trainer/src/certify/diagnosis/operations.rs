@@ -1,7 +1,7 @@
 //! The operations of the dynamics that are singular at a point, and the constraints that are tight there.
 
 use crate::system_file::expression_text_by_signals;
-use roacert_verifier::graph::{Binary, Graph, Id, Node, Unary};
+use roacert_verifier::graph::{Binary, Graph, Id, Input, Node, Unary};
 use roacert_verifier::system::{Motion, System};
 
 /// Something that vanishes within this many half-ranges of a point vanishes at it.
@@ -69,10 +69,9 @@ pub fn tight_constraint(system: &System, point: &[f64], reach: f64) -> Option<St
 fn probe(system: &System, graph: &Graph, nodes: &[Id], point: &[f64], reach: f64) -> Vec<(f64, f64)> {
     let values = |point: &[f64]| {
         let input = |leaf, held: &[f64]| match leaf {
-            Node::State(i) => point[usize::from(i)],
-            Node::Ranged(i) => point[system.states.len() + usize::from(i)],
-            Node::Held(i) => held[usize::from(i)],
-            Node::Decimal { .. } | Node::Pi | Node::Unary(..) | Node::Binary(..) => f64::NAN,
+            Input::State(i) => point[usize::from(i)],
+            Input::Ranged(i) => point[system.states.len() + usize::from(i)],
+            Input::Held(i) => held[usize::from(i)],
         };
         let held = graph.approximate_at(system.holds(), |leaf| input(leaf, &[]));
         graph.approximate_at(nodes, |leaf| input(leaf, &held))
