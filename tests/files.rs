@@ -175,3 +175,22 @@ fn binary_output_to_a_terminal_is_refused() {
     folder.run(&["plot", "a.cert", "-o", "terminal.png"]).exits(2).complains("it is a terminal");
     folder.run(&["export", "a.cert", "--format", "bin", "-o", "/dev/ptmx"]).exits(2).complains("it is a terminal");
 }
+
+#[test]
+fn a_long_command_refuses_at_once_to_replace_a_system_file_or_a_log() {
+    let folder = folder_with_inputs();
+    folder.write("other.toml", FOCUS);
+    for command in [["certify", "a.toml", "-o"], ["landscape", "a.toml", "--csv"], ["landscape", "a.toml", "--plot"]] {
+        for other in ["a.toml", "other.toml", "log.csv"] {
+            let before = folder.read(other);
+            folder.run(&[&command[..], &[other]].concat()).exits(2);
+            assert_eq!(folder.read(other), before, "{command:?} {other}");
+        }
+    }
+    folder.write("log", "old\n");
+    shell(&folder, "\"$0\" certify a.toml --method quadratic -o /dev/stdout >> log")
+        .exits(0)
+        .complains("proved a basin");
+    let log = folder.read("log");
+    assert!(roacert::CertificateFile::from_bytes(log.strip_prefix(b"old\n").unwrap().into()).is_ok());
+}

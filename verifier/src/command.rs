@@ -5,7 +5,7 @@ use crate::export::{self, Foreign};
 use crate::{Budget, Outcome, Progress, Report, verify_bytes};
 use roacert_model::SystemFile;
 use roacert_model::system_file::differences;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -158,7 +158,7 @@ impl Job {
                 point.map_or(String::new(), |point| format!("\n  at {}", point.describe(system)))
             )
         } else {
-            let claim = if self.certificate.c_min().is_some() { "trap" } else { "basin" };
+            let claim = self.certificate.claim.name();
             // A certificate's text could hold a terminal's escape codes.
             let (name, seconds) = (system.name.replace(char::is_control, " "), self.started.elapsed().as_secs_f64());
             let exports: String = exports.map(|path| format!("{path} comes from it, byte for byte\n")).collect();
@@ -171,24 +171,11 @@ impl Job {
 
     fn json(&self, mut fields: Value) -> String {
         fields["seconds"] = self.started.elapsed().as_secs_f64().into();
-        for (name, value) in levels_json(&self.certificate) {
-            fields[name] = value;
-        }
+        let Certificate { claim, c_max, .. } = &self.certificate;
+        fields["claim"] = claim.name().into();
+        fields["c_max"] = json!(c_max);
+        fields["c_min"] = json!(self.certificate.c_min());
+        fields["epsilon"] = json!(if let Claim::Basin { epsilon, .. } = claim { Some(epsilon) } else { None });
         format!("{fields:#}\n")
     }
-}
-
-/// The claim and its levels, as every JSON summary gives them.
-pub fn levels_json(certificate: &Certificate) -> Map<String, Value> {
-    let (claim, epsilon, c_min) = match certificate.claim {
-        Claim::Basin { epsilon, .. } => ("basin", Some(epsilon), None),
-        Claim::Trap { c_min, .. } => ("trap", None, Some(c_min)),
-    };
-    let fields = [
-        ("claim", json!(claim)),
-        ("c_max", json!(certificate.c_max)),
-        ("c_min", json!(c_min)),
-        ("epsilon", json!(epsilon)),
-    ];
-    fields.into_iter().map(|(name, value)| (name.into(), value)).collect()
 }

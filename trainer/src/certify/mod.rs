@@ -88,7 +88,6 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
         counterexamples,
         failure: None,
         pace: None,
-        hurried: false,
     };
 
     let quadratic_boxes =
@@ -121,7 +120,7 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
         return Err(unless_cut_short(no_proof(&prover), monitor));
     };
     let final_bounds = extent::final_bounds(&best.certificate, plant, monitor.budget());
-    let cut_short = prover.hurried || monitor.was_cut_short();
+    let cut_short = monitor.was_cut_short();
     let (volume, coverage) = measure::against_survey(&best.certificate.to_bytes(), survey);
     Ok(Certified {
         certificate: best.certificate,

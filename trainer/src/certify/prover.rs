@@ -82,8 +82,6 @@ pub struct Prover<'a> {
     pub failure: Option<Failure>,
     /// The seconds that one thread last took for a box. Only a run with a time limit goes by it.
     pub pace: Option<f64>,
-    /// Whether the time limit has cut learning or a proof's level short.
-    pub hurried: bool,
 }
 
 impl Prover<'_> {

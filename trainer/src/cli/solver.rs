@@ -77,9 +77,7 @@ pub fn confirm_new(dreal: &Dreal, certificate: &Certificate, budget: &Budget, ou
     let Failure { status, message } = match confirm(dreal, certificate, budget) {
         Ok(Outcome::Proved) => return Ok(()),
         Ok(Outcome::Refuted(failure)) => {
-            let place = failure.point.iter().map(|point| [&point.state[..], &point.parameters].concat());
-            let place: String =
-                place.map(|point| roacert::certify::describe_point(&certificate.system, &point)).collect();
+            let place: String = failure.point.iter().map(|point| point.describe(&certificate.system)).collect();
             return Err(Failure::new(Status::No, format!("dReal refutes the certificate: {failure}, at {place}")));
         }
         Ok(Outcome::Undecided(failure)) => Failure::new(Status::Undecided, failure),

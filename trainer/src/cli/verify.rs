@@ -6,8 +6,6 @@ use roacert::verifier;
 use roacert::verifier::command::{self, Ending, Job};
 use serde_json::json;
 
-pub use command::levels_json;
-
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]

@@ -49,6 +49,16 @@ pub enum Claim {
     },
 }
 
+impl Claim {
+    /// "basin" or "trap".
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Basin { .. } => "basin",
+            Self::Trap { .. } => "trap",
+        }
+    }
+}
+
 /// A claim with all that its proof needs. Holding one says nothing of its truth.
 #[derive(Clone, Debug)]
 pub struct Certificate {

@@ -2,7 +2,6 @@
 
 use super::kept::{Kept, Why};
 use crate::cli::output::Output;
-use crate::cli::verify::levels_json;
 use roacert::Certified;
 use roacert::certify::Limit;
 use roacert::certify::figures::{at_least, at_most, bounds, sampled, sampled_percent, short};
@@ -59,8 +58,7 @@ impl<'a> Summary<'a> {
                 .into(),
         };
         let rows: String = rows.iter().map(|(name, text)| format!("  {name:11} {}\n", text.trim_end())).collect();
-        let levels = levels_json(certificate);
-        let claim = levels["claim"].as_str().unwrap_or_default();
+        let claim = certificate.claim.name();
         let kept = self.kept.map(kept_text).unwrap_or_default();
         format!("proved a {claim} for {}: {}\n{rows}The claim is for {controller}.\n{kept}", system.name, self.output)
     }
