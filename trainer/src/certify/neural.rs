@@ -1,7 +1,7 @@
 //! The default method: rounds of learning, with the verifier in the loop.
 
 use super::prover::{Aim, Prover};
-use super::waiting::Waiting;
+use super::waiting::{Tries, Verdict, Waiting};
 use super::{CertifyError, Stage};
 use crate::learn::candidate::Candidate;
 use crate::learn::effort::Effort;
@@ -20,6 +20,13 @@ const COMPLETE: f64 = 0.998;
 /// A larger network is tried below this coverage, and kept if it adds `WORTH_THE_SIZE` of the basin.
 const GOOD: f64 = 0.965;
 const WORTH_THE_SIZE: f64 = 0.005;
+/// A network whose level has not passed `STUCK_LEVEL` in its first rounds never recovers, and learning starts afresh.
+const PROBATION: usize = 4;
+const STUCK_LEVEL: f32 = 0.15;
+const RESTARTS: usize = 10;
+/// How often learning goes on after a proof has found a deep violation, and for how many rounds.
+const REPAIRS: usize = 4;
+const REPAIR_ROUNDS: usize = 6;
 /// The most of a time limit that learning takes, and the most that it leaves for the proof.
 const MOST_LEARNING: f64 = 0.7;
 const MOST_PROVING: f64 = 0.6;
@@ -95,20 +102,57 @@ fn within_time(prover: &Prover, shape: &Shape, effort: &Effort) -> Shape {
 fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, firm_fit: Option<bool>) {
     let (monitor, weights) = (prover.monitor, learner.weights());
     let stop = || monitor.is_past(MOST_LEARNING);
-    let (first, fit_until) = (firm_fit.map_or(WARM_START, |_| 0.0), monitor.time_used() + 0.1);
-    match firm_fit {
-        Some(firm) => learner.fit(firm, || monitor.is_past(fit_until.min(MOST_LEARNING))),
-        None => _ = learner.examine(first),
+    let (first, mut waiting) = (firm_fit.map_or(WARM_START, |_| 0.0), Waiting::default());
+    let mut schedule = (first * effort.rounds as f64) as usize..effort.rounds;
+    for restarts_left in (0..=RESTARTS).rev() {
+        let fit_until = (monitor.time_used() + 0.1).min(MOST_LEARNING);
+        match firm_fit {
+            Some(firm) => learner.fit(firm, || monitor.is_past(fit_until)),
+            None => _ = learner.examine(first),
+        }
+        // With nothing proved yet, it pays to wait for a fit that is free of a spurious minimum.
+        if firm_fit.is_none() || prover.worth() > 0.0 || restarts_left == 0 {
+            break;
+        }
+        let level = rounds(prover, learner, effort, &mut waiting, 0..PROBATION);
+        if level > STUCK_LEVEL || stop() {
+            schedule.start = PROBATION;
+            break;
+        }
+        learner.restart();
     }
+    rounds(prover, learner, effort, &mut waiting, schedule);
+    // A deep violation that every sample missed is in all the offers so far, and only learning can mend it.
+    for _ in 0..REPAIRS {
+        if waiting.prove_the_best(prover, effort, weights, Tries::UntilRefuted) == Verdict::Done || stop() {
+            break;
+        }
+        learner.heed(prover.counterexamples.drain(..));
+        rounds(prover, learner, effort, &mut waiting, std::iter::repeat_n(effort.rounds - 1, REPAIR_ROUNDS));
+    }
+    waiting.prove_the_best(prover, effort, weights, Tries::All);
+}
 
-    let (mut waiting, mut sound, mut setbacks) = (Waiting::default(), (0.0, learner.optimiser.clone()), 0);
-    for round in (first * effort.rounds as f64) as usize..effort.rounds {
+/// Runs these rounds of the schedule, and proves on the way what is cheap. Returns the highest level that
+/// one of them found free of violations.
+fn rounds(
+    prover: &mut Prover,
+    learner: &mut Learner,
+    effort: &Effort,
+    waiting: &mut Waiting,
+    rounds: impl Iterator<Item = usize>,
+) -> f32 {
+    let (monitor, weights) = (prover.monitor, learner.weights());
+    let stop = || monitor.is_past(MOST_LEARNING);
+    let (mut sound, mut setbacks, mut highest) = ((0.0, learner.optimiser.clone()), 0, 0f32);
+    for round in rounds {
         // Learning leaves the time that the proof seems to need.
         let proving = waiting.best().map_or(0.0, |offer| offer.boxes.min(effort.boxes) / prover.boxes_in(1.0, weights));
         let learning = (MOST_LEARNING - 0.05).min(0.9 - proving.min(MOST_PROVING));
         let progress = monitor.keep_pace(round as f64 / (effort.rounds - 1) as f64, learning);
         monitor.show(Stage::Learning { progress });
         let standing = learner.round(progress, stop);
+        highest = highest.max(standing.level);
 
         let (mut coverage, boxes) =
             (standing.coverage, monitor.allows(effort.boxes, prover.boxes_in(MOST_PROVING, weights)));
@@ -134,9 +178,10 @@ fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, firm_fit: 
                 (learner.optimiser, setbacks) = (sound.1.clone(), 0);
             }
         }
-        if progress >= 1.0 || prover.coverage(prover.worth()) >= COMPLETE || stop() {
+        let is_hurried_to_the_end = progress >= 1.0 && round < effort.rounds - 1;
+        if is_hurried_to_the_end || prover.coverage(prover.worth()) >= COMPLETE || stop() {
             break;
         }
     }
-    waiting.prove_the_best(prover, effort, weights);
+    highest
 }

@@ -15,6 +15,21 @@ const WORTH_ANOTHER_PROOF: f64 = 1.25;
 /// Only the best few are kept, since ranking one again takes several estimates.
 const MOST_OFFERS: usize = 8;
 
+/// How long [`Waiting::prove_the_best`] goes on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tries {
+    /// It stops at a deep violation, and keeps only that offer, at a level below it.
+    UntilRefuted,
+    All,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    /// No offer is left that is worth a proof.
+    Done,
+    Refuted,
+}
+
 /// Offers that are not proved yet.
 #[derive(Default)]
 pub struct Waiting {
@@ -56,7 +71,7 @@ impl Waiting {
 
     /// After learning a network of `weights` weights. Samples can miss a deep violation, which would
     /// take much of an offer's worth. So the first tries give up on one, and the offer is ranked again.
-    pub fn prove_the_best(mut self, prover: &mut Prover, effort: &Effort, weights: usize) {
+    pub fn prove_the_best(&mut self, prover: &mut Prover, effort: &Effort, weights: usize, until: Tries) -> Verdict {
         let mut tries = 0;
         while let Some(offer) = self.offers.pop().filter(|_| tries < CHOOSY_TRIES + 2 && !prover.monitor.is_stopped()) {
             // Estimates are rough, and a proof that meets the deadline is lost whole.
@@ -81,10 +96,19 @@ impl Waiting {
             }
             let violation = prover.failure.as_ref().and_then(|failure| failure.point.as_ref()).filter(|_| is_choosy);
             let level = violation.map(|point| value(&network, &point.state) * (1.0 - effort.retreat as f32));
+            let is_for_learning = until == Tries::UntilRefuted && level.is_some();
+            if is_for_learning {
+                self.offers.clear();
+            }
             if let Some(lower) = level.and_then(|level| prover.assess(&network, [level, 0.0], effort.retreat)) {
                 self.add(lower, effort.boxes);
             }
+            if is_for_learning {
+                return Verdict::Refuted;
+            }
         }
+        self.offers.clear();
+        Verdict::Done
     }
 }
 

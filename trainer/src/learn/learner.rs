@@ -80,6 +80,12 @@ impl<'a> Learner<'a> {
         }
     }
 
+    /// Starts again from random parameters.
+    pub fn restart(&mut self) {
+        self.optimiser = Bfgs::new(self.candidate.random(&mut self.random));
+        (self.hard, self.leads, self.severity) = (Vec::new(), Vec::new(), SEVERITIES[0]);
+    }
+
     /// The loss when learning is `progress` of the way through: its smoothing sharpens as it goes.
     fn loss(&self, progress: f64) -> Loss {
         let sharpened = |from: f64, to: f64| (from * (to / from).powf(progress)) as f32;

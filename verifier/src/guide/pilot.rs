@@ -58,23 +58,28 @@ impl<'a> Pilot<'a> {
         // Depth first can follow the very edge of a violation. Breadth first then finds its inside.
         match self.scout.end.take() {
             Some(Unproved::Undecided(edge)) if !self.retreats && self.short_cut_ends.is_none() => {
-                self.scout.estimate(task, (standing.open)(), SAMPLE);
+                self.scout.estimate(task, standing.crew.open(), SAMPLE);
                 let inside = self.scout.end.take().filter(|end| matches!(end, Unproved::Refuted(_)));
                 self.scout.end = inside.or(Some(Unproved::Undecided(edge)));
             }
             Some(end) => self.scout.end = Some(end),
             None => {
-                self.scout.estimate(task, (standing.open)(), SAMPLE);
-                self.scout.dig(task, (standing.open)(), PATIENCE);
+                self.scout.estimate(task, standing.crew.open(), SAMPLE);
+                self.scout.dig(task, standing.crew.open(), Round { workers: 1, steps: 1 }, PATIENCE);
+                // Starting again costs what is done, so it is worth as much again to find the next violation first.
+                let (done, workers) = (self.boxes - self.began, WORKERS_FOR_A_THREAD * rayon::current_num_threads());
+                if done > LONG_PROOF {
+                    self.scout.dig(task, standing.crew.open(), Round { workers, steps: MOST_STEPS }, done);
+                }
             }
         }
     }
 
     /// Estimates what is left. With a retreat it looks harder once, as a late counterexample wastes more.
     fn look_ahead(&mut self, task: &Task, standing: &Standing) {
-        let (done, left) = (self.boxes - self.began, self.scout.estimate(task, (standing.open)(), SAMPLE) as u64);
+        let (done, left) = (self.boxes - self.began, self.scout.estimate(task, standing.crew.open(), SAMPLE) as u64);
         if self.retreats && self.expected == 0 {
-            self.scout.estimate(task, (standing.open)(), (left as usize / 1500).clamp(SAMPLE, 16 * SAMPLE));
+            self.scout.estimate(task, standing.crew.open(), (left as usize / 1500).clamp(SAMPLE, 16 * SAMPLE));
         }
         (self.expected, self.next_estimate) =
             (done.saturating_add(left), done + (left / 2).min(done).max(4 * LONG_PROOF));
@@ -95,7 +100,7 @@ impl Guide for Pilot<'_> {
 
     fn review(&mut self, task: &Task, standing: Standing) -> Result<Round, Unproved> {
         self.boxes += standing.examined;
-        let (obligation, done, is_open) = (task.statement.obligation, self.boxes - self.began, standing.is_open);
+        let (obligation, done, is_open) = (task.statement.obligation, self.boxes - self.began, standing.crew.is_open());
         if !standing.stuck.is_empty() {
             self.investigate(task, standing);
         } else if is_open && done >= self.next_estimate && (self.retreats || self.budget.progress.is_some()) {

@@ -3,10 +3,10 @@
 use super::Retreat;
 use crate::enclosure::LANES;
 use crate::enclosure::chart::Chart;
-use crate::kernel::Task;
 use crate::kernel::batch::Levels;
 use crate::kernel::cells::Cells;
 use crate::kernel::worker::{Stuck, Worker};
+use crate::kernel::{Crew, Round, Task};
 use crate::report::{Budget, Failure, Point, Unproved};
 use std::collections::VecDeque;
 
@@ -66,34 +66,30 @@ impl<'a> Scout<'a> {
                 let batch = first..open.len().min(first + LANES);
                 batch.clone().for_each(|index| worker.open.push(open.get(index)));
                 worker.step(batch.len(), self.levels);
-                self.heed(task, &mut worker);
+                worker.stuck.drain(..).for_each(|stuck| self.give_way(task, stuck));
             }
+            self.examined += std::mem::take(&mut worker.examined);
             open = std::mem::replace(&mut worker.open, Cells::none(chart.dimension));
         }
         total
     }
 
     /// Goes on depth first, as the kernel would, until the levels have stood for `patience` boxes.
-    pub fn dig(&mut self, task: &Task, open: Cells, patience: u64) {
-        let (mut worker, mut until) = (Worker::new(task, open), self.examined + patience);
+    pub fn dig(&mut self, task: &Task, open: Cells, round: Round, patience: u64) {
+        let (mut crew, mut until) = (Crew::new(task, open), self.examined + patience);
         let most = self.examined.saturating_add(self.budget.boxes);
-        while !worker.open.is_empty() && self.examined < until.min(most) && self.may_go_on() {
-            let before = self.levels;
-            worker.step(LANES, before);
-            self.heed(task, &mut worker);
-            if self.levels != before {
+        while crew.is_open() && self.examined < until.min(most) && self.may_go_on() {
+            let (examined, stuck) = crew.run(task, round, self.levels);
+            self.examined += examined;
+            if !stuck.is_empty() {
                 until = self.examined + patience;
             }
+            stuck.into_iter().for_each(|stuck| self.give_way(task, stuck));
         }
     }
 
     fn may_go_on(&self) -> bool {
         self.end.is_none() && !self.budget.is_out_of_time()
-    }
-
-    fn heed(&mut self, task: &Task, worker: &mut Worker) {
-        self.examined += std::mem::take(&mut worker.examined);
-        worker.stuck.drain(..).for_each(|stuck| self.give_way(task, stuck));
     }
 
     /// Moves a level past a counterexample, or past a box too close to call, or else notes the end.

@@ -46,10 +46,8 @@ pub struct Standing<'a> {
     /// The boxes examined in it.
     pub examined: u64,
     pub stuck: Vec<Stuck>,
-    /// Whether any box is open.
-    pub is_open: bool,
-    /// Gives a copy of the open boxes.
-    pub open: &'a dyn Fn() -> Cells,
+    /// To look at, not to change.
+    pub crew: &'a Crew<'a>,
 }
 
 /// Everything about a proof that can't make it wrong.
@@ -66,16 +64,45 @@ pub trait Guide {
 
 /// Proves the task's statement on its whole chart.
 pub fn cover(task: &Task, guide: &mut dyn Guide) -> Proof {
-    let dimension = task.statement.chart.dimension;
-    let (mut workers, mut round) = (vec![Worker::new(task, Cells::cube(dimension))], guide.begin(task)?);
-    while workers.iter().any(|worker| !worker.open.is_empty()) {
+    let mut round = guide.begin(task)?;
+    let mut crew = Crew::new(task, Cells::cube(task.statement.chart.dimension));
+    while crew.is_open() {
+        let (examined, stuck) = crew.run(task, round, task.levels);
+        round = guide.review(task, Standing { examined, stuck, crew: &crew })?;
+    }
+    Ok(())
+}
+
+/// The workers that share some open boxes. There is at least one.
+pub struct Crew<'a> {
+    workers: Vec<Worker<'a>>,
+}
+
+impl<'a> Crew<'a> {
+    pub fn new(task: &Task<'a>, open: Cells) -> Self {
+        Self { workers: vec![Worker::new(task, open)] }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.workers.iter().any(|worker| !worker.open.is_empty())
+    }
+
+    /// A copy of the open boxes.
+    pub fn open(&self) -> Cells {
+        let mut all = self.workers[0].open.clone();
+        self.workers[1..].iter().flat_map(|worker| worker.open.iter()).for_each(|cell| all.push(cell));
+        all
+    }
+
+    /// Runs one round. Returns the number of boxes examined in it, and those at which workers stopped.
+    pub fn run(&mut self, task: &Task<'a>, round: Round, levels: Levels) -> (u64, Vec<Stuck>) {
+        let workers = &mut self.workers;
         while workers.len() < round.workers {
-            workers.push(Worker::new(task, Cells::none(dimension)));
+            workers.push(Worker::new(task, Cells::none(task.statement.chart.dimension)));
         }
-        share_work(&mut workers);
-        let (levels, steps) = (task.levels, round.steps);
+        share_work(workers);
         let run = |worker: &mut Worker| {
-            for _ in 0..steps {
+            for _ in 0..round.steps {
                 if worker.open.is_empty() || !worker.stuck.is_empty() {
                     break;
                 }
@@ -86,18 +113,9 @@ pub fn cover(task: &Task, guide: &mut dyn Guide) -> Proof {
             [only] => run(only),
             all => all.par_iter_mut().with_max_len(1).for_each(run),
         }
-
         let examined = workers.iter_mut().map(|worker| std::mem::take(&mut worker.examined)).sum();
-        let stuck = workers.iter_mut().flat_map(|worker| worker.stuck.drain(..)).collect();
-        let open = &|| {
-            let mut all = Cells::none(dimension);
-            workers.iter().flat_map(|worker| worker.open.iter()).for_each(|cell| all.push(cell));
-            all
-        };
-        let is_open = workers.iter().any(|worker| !worker.open.is_empty());
-        round = guide.review(task, Standing { examined, stuck, is_open, open })?;
+        (examined, workers.iter_mut().flat_map(|worker| worker.stuck.drain(..)).collect())
     }
-    Ok(())
 }
 
 /// Gives each idle worker every other box of the fullest one, so that both get large and small.
