@@ -9,6 +9,8 @@ const CHEAP: f64 = 2e5;
 /// How far a proof may be expected to pass the boxes that learning aimed at, and how far it may really.
 const EXPECTED_EXCESS: f64 = 1.3;
 const MOST_EXCESS: f64 = 3.0;
+/// A dear offer that is within reach is cut down only if it keeps this much of its worth.
+const WORTH_A_CUT: f64 = 0.9;
 const CHOOSY_TRIES: usize = 4;
 /// After one final proof, another must promise this many times the worth.
 const WORTH_ANOTHER_PROOF: f64 = 1.25;
@@ -76,22 +78,26 @@ impl Waiting {
         while let Some(offer) = self.offers.pop().filter(|_| tries < CHOOSY_TRIES + 2 && !prover.monitor.is_stopped()) {
             // Estimates are rough, and a proof that meets the deadline is lost whole.
             let in_time = prover.boxes_in(0.75 * (1.0 - prover.monitor.time_used()), weights);
-            let boxes = in_time.min(EXPECTED_EXCESS * effort.boxes);
+            let (boxes, most) = (in_time.min(EXPECTED_EXCESS * effort.boxes), MOST_EXCESS * effort.boxes);
             if offer.worth <= prover.worth() * if tries == 0 { 1.0 } else { WORTH_ANOTHER_PROOF } {
                 continue;
             }
             if offer.boxes > boxes {
-                prover.monitor.hurries(boxes == in_time);
+                let is_out_of_reach = prover.monitor.hurries(offer.boxes > in_time) || offer.boxes > most;
                 // The time left keeps shrinking, so this leaves some room.
-                if let Some(cut) = cut_down(prover, &offer, 0.9 * boxes, effort) {
-                    self.add(cut, boxes / EXPECTED_EXCESS);
+                let cut = cut_down(prover, &offer, 0.9 * boxes, effort);
+                // Where most boxes lie deep in the set, a lower level loses much and saves little.
+                let cut = cut.filter(|cut| is_out_of_reach || cut.worth >= WORTH_A_CUT * offer.worth);
+                if is_out_of_reach || cut.is_some() {
+                    cut.into_iter().for_each(|cut| self.add(cut, boxes / EXPECTED_EXCESS));
+                    continue;
                 }
-                continue;
             }
             tries += 1;
             let network = offer.certificate.network.clone();
             let is_choosy = tries <= CHOOSY_TRIES && !prover.monitor.hurries(in_time <= 2.0 * offer.boxes);
-            if prover.prove(if is_choosy { offer.insisting(0.88) } else { offer }, MOST_EXCESS * effort.boxes) {
+            let budget = most.max(offer.boxes * MOST_EXCESS / EXPECTED_EXCESS);
+            if prover.prove(if is_choosy { offer.insisting(0.88) } else { offer }, budget) {
                 continue;
             }
             let violation = prover.failure.as_ref().and_then(|failure| failure.point.as_ref()).filter(|_| is_choosy);
