@@ -11,6 +11,7 @@ pub mod plot;
 pub mod simulate;
 pub mod smt;
 pub mod state_log;
+mod tuning;
 
 pub use certify::{Certified, Method, Options, certify};
 pub use examples::EXAMPLES;

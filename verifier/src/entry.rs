@@ -28,7 +28,7 @@ pub(crate) fn verify_with(certificate: &Certificate, first: Obligation, budget: 
 pub fn verify_contraction(system: &System, parts: &[u8], cores: &[Core], budget: &Budget) -> Report {
     piloted(
         budget,
-        |guide| with_simd!(budget.simd(), simd => cores_contract(&mut Prover { simd, levels: Levels::NONE, guide }, system, parts, cores)),
+        |guide| with_simd!(budget.simd(), simd => cores_contract(&mut Prover::new(simd, Levels::NONE, guide), system, parts, cores)),
     )
 }
 
@@ -38,7 +38,17 @@ pub fn verify_bound(certificate: &Certificate, state: usize, sign: f64, bound: f
     let (bytes, levels) = (certificate.to_bytes(), levels_of(certificate));
     piloted(budget, |guide| {
         let problem = Problem::new(&bytes)?;
-        with_simd!(budget.simd(), simd => problem.confined(&mut Prover { simd, levels, guide }, state, sign, bound))
+        with_simd!(budget.simd(), simd => problem.confined(&mut Prover::new(simd, levels, guide), state, sign, bound))
+    })
+}
+
+/// Proves that the runtime calls every state of a box inside. The box has a low and a high end for each state.
+/// The certificate itself must hold as well.
+pub fn verify_inside(certificate: &Certificate, ends: &[[f64; 2]], budget: &Budget) -> Report {
+    let (bytes, levels) = (certificate.to_bytes(), levels_of(certificate));
+    piloted(budget, |guide| {
+        let problem = Problem::new(&bytes)?;
+        with_simd!(budget.simd(), simd => problem.called_inside(&mut Prover::new(simd, levels, guide), ends))
     })
 }
 

@@ -2,9 +2,11 @@
 
 use crate::enclosure::chart::Side;
 use crate::enclosure::interval::Interval;
+use crate::enclosure::maximum::Maximiser;
 use crate::enclosure::model::Model;
 use crate::enclosure::{Boxes, Domain, Lanes, Mask, SLACK};
 use crate::hints::blame;
+use crate::hints::multipliers::{self, Newton};
 use crate::kernel::batch::{Batch, Examiner, Findings, Levels, MOST_CORNERS, Row};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -22,8 +24,10 @@ pub struct Judge<S: Simd> {
     path: Lanes<S>,
     /// The bits of `path` not yet used.
     choices: Lanes<S>,
-    /// How many straddled corners had a side picked.
+    /// How many straddled corners may have a side picked, how many had, and how many were relaxed.
+    picks: Lanes<S>,
     corners: Lanes<S>,
+    relaxed: Lanes<S>,
     /// Where no point of the box meets the hypotheses, whatever the sides.
     empty: Mask<S>,
     /// Where no point of the box is on the picked sides.
@@ -40,7 +44,11 @@ pub struct Judge<S: Simd> {
     /// V over the box, and at its centre.
     value: [Interval<S>; 2],
     lagrangian: Model<S>,
-    scratch: Vec<[Lanes<S>; 4]>,
+    maximiser: Maximiser<S>,
+    goal: Model<S>,
+    multipliers: Vec<Lanes<S>>,
+    newton: Newton<S>,
+    scratch: Vec<Lanes<S>>,
 }
 
 impl<S: Simd> Judge<S> {
@@ -55,7 +63,9 @@ impl<S: Simd> Judge<S> {
             supposed: 0,
             path: zero,
             choices: zero,
+            picks: zero + f64::from(MOST_CORNERS),
             corners: zero,
+            relaxed: zero,
             empty: no,
             off_sides: no,
             open: no,
@@ -66,7 +76,11 @@ impl<S: Simd> Judge<S> {
             blame: vec![zero; dimension],
             value: [point; 2],
             lagrangian: Model::new(simd, dimension),
-            scratch: vec![[zero; 4]; dimension],
+            goal: Model::new(simd, dimension),
+            multipliers: Vec::new(),
+            newton: Newton::new(),
+            maximiser: Maximiser::new(simd, dimension),
+            scratch: vec![zero; dimension],
         }
     }
 
@@ -103,6 +117,7 @@ impl<S: Simd> Judge<S> {
             *side = Side { middle: Lanes::from_slice(simd, middle), radius: Lanes::from_slice(simd, radius) };
         }
         (self.levels, self.path) = (batch.levels, Lanes::from_slice(simd, &batch.path));
+        self.picks = Lanes::from_slice(simd, &batch.picks);
         self.reset(simd);
     }
 
@@ -110,7 +125,7 @@ impl<S: Simd> Judge<S> {
     #[simd]
     fn reset(&mut self, simd: S) {
         let (zero, no) = (Lanes::splat(simd, 0.0), Mask::splat(simd, false));
-        (self.supposed, self.corners, self.choices) = (0, zero, self.path);
+        (self.supposed, self.corners, self.relaxed, self.choices) = (0, zero, zero, self.path);
         (self.empty, self.off_sides, self.open, self.centre_counts, self.centre_fails) = (no, no, no, !no, no);
         self.possible.fill(Interval { low: zero - 1.0, high: zero + 1.0 });
         self.doubtful.fill(Interval { low: zero + 1.0, high: zero - 1.0 });
@@ -129,6 +144,7 @@ impl<S: Simd> Judge<S> {
         findings.proved = (self.off_sides | !self.open).to_bitmask();
         findings.refuted = (self.centre_counts & self.centre_fails).to_bitmask();
         self.corners.store_slice(&mut findings.corners);
+        self.relaxed.store_slice(&mut findings.relaxed);
         for (i, remaining) in findings.remaining.iter_mut().enumerate() {
             // Where sides were picked, the goals were bounded on those sides only.
             store(self.possible[i].or(self.corners.simd_gt(0.0), self.possible[i].meet(self.doubtful[i])), remaining);
@@ -183,18 +199,24 @@ impl<S: Simd> Judge<S> {
             hypothesis.set_range_where(unused | !bounded, Interval { low: zero - 1.0, high: zero - 1.0 });
         }
         self.lagrangian.set_blend(hypothesis, hypothesis, [zero - 1.0, zero]);
-        self.lagrangian.upper(self.simd, &mut self.scratch)
+        self.maximiser.peak.fill(zero);
+        let rough = self.maximiser.upper(self.simd, &self.lagrangian);
+        // A second try, from a better peak, may rule out a box whose centre fails the hypothesis.
+        let may_be_ruled_out = rough.simd_ge(0.0) & self.lagrangian.terms[0].simd_lt(0.0);
+        if may_be_ruled_out.any_true() { rough.min(self.maximiser.upper(self.simd, &self.lagrangian)) } else { rough }
     }
 
-    /// Has the same expressions, evaluated again on the same boxes, take the same sides.
+    /// Has the same expressions, evaluated again on the same boxes, take the same sides. It picks them even on a first
+    /// try, which then is the first combination: a Jacobian jumps at a corner, and relaxing that never gets tighter.
     pub fn repeat_sides(&mut self) {
+        self.picks = Lanes::splat(self.simd, MOST_CORNERS.into());
         (self.choices, self.corners) = (self.path, Lanes::splat(self.simd, 0.0));
     }
 
     /// Requires `sign * (model - level) < 0`. `hints` may say how each coordinate adds to its remainder.
     ///
     /// Where each hypothesis H is at most zero, the goal is at most `goal - sum of m H` for any
-    /// multipliers `m >= 0`. These are fitted so that the slopes cancel.
+    /// multipliers `m >= 0`. These are fitted so that its bound is low.
     #[simd]
     pub fn require(&mut self, model: &Model<S>, sign: f64, level: f64, hints: &[Lanes<S>]) {
         let range = model.range();
@@ -204,20 +226,30 @@ impl<S: Simd> Judge<S> {
             return;
         }
         let (zero, one) = (Lanes::splat(self.simd, 0.0), Lanes::splat(self.simd, 1.0));
-        let goal = &mut self.lagrangian;
-        goal.set_blend(model, model, [zero + sign, zero]);
-        goal.shift(zero - sign * level, zero);
-        self.centre_fails |= goal.at_centre().low.simd_ge(0.0);
-        let mut proved = moot | (goal.upper(self.simd, &mut self.scratch).simd_lt(0.0) & goal.is_bounded());
-        for hypothesis in &self.hypotheses[..self.supposed] {
-            let multiplier = best_multiplier(goal, hypothesis);
-            if (multiplier.simd_gt(0.0) & !proved).any_true() {
-                goal.add_scaled(hypothesis, -multiplier);
-                proved |= goal.upper(self.simd, &mut self.scratch).simd_lt(0.0) & goal.is_bounded();
+        self.goal.set_blend(model, model, [zero + sign, zero]);
+        self.goal.shift(zero - sign * level, zero);
+        self.centre_fails |= self.goal.at_centre().low.simd_ge(0.0);
+
+        let (goal, hypotheses, mut proved) = (&mut self.lagrangian, &self.hypotheses[..self.supposed], moot);
+        self.multipliers.clear();
+        self.multipliers.resize(hypotheses.len(), zero);
+        self.maximiser.peak.fill(zero);
+        for step in 0..multipliers::STEPS + 2 {
+            // The first two tries only find the peak.
+            if step >= 2 {
+                self.newton.step(self.simd, &self.maximiser, hypotheses, &mut self.multipliers);
             }
-        }
-        if proved.all_true() {
-            return;
+            goal.set(&self.goal);
+            for (hypothesis, multiplier) in hypotheses.iter().zip(&self.multipliers) {
+                // A NaN fails the comparison.
+                if multiplier.simd_gt(0.0).any_true() {
+                    goal.add_scaled(hypothesis, multiplier.simd_gt(0.0).select(-*multiplier, zero));
+                }
+            }
+            proved |= self.maximiser.upper(self.simd, goal).simd_lt(0.0) & goal.is_bounded();
+            if proved.all_true() {
+                return;
+            }
         }
         self.open |= !proved;
         for (doubtful, slope) in self.doubtful.iter_mut().zip(goal.slopes()) {
@@ -225,7 +257,7 @@ impl<S: Simd> Judge<S> {
             *doubtful =
                 doubtful.or(proved, Interval { low: doubtful.low.min(left.low), high: doubtful.high.max(left.high) });
         }
-        blame::of_goal(goal, !proved, hints, &mut self.blame, &mut self.scratch);
+        blame::of_goal(goal, goal.polynomial_at(&self.maximiser.peak), !proved, hints, &mut self.blame, &mut self.scratch);
     }
 
     /// As [`Judge::require`], for a goal that is enough for the statement but stronger than it. A point
@@ -266,7 +298,11 @@ impl<S: Simd> Boxes<S> for Judge<S> {
     #[simd]
     fn pick_sides(&mut self, straddling: Mask<S>, lead: &Model<S>) -> (Mask<S>, Mask<S>) {
         let (zero, one) = (Lanes::splat(self.simd, 0.0), Lanes::splat(self.simd, 1.0));
-        let picked = straddling & self.corners.simd_lt(f64::from(MOST_CORNERS));
+        let picked = straddling & self.corners.simd_lt(self.picks);
+        self.relaxed += (straddling & !picked).select(one, zero);
+        if !picked.any_true() {
+            return (picked, picked);
+        }
         let later_choices = (self.choices * 0.5).floor();
         let above = picked & self.choices.simd_gt(later_choices * 2.0);
         let below = picked & !above;
@@ -307,23 +343,4 @@ fn not_negative<S: Simd>(model: &Model<S>, slope: Lanes<S>) -> Interval<S> {
     let end = 1.0 - depth.max(0.0).mul_add(1.0 + SLACK, 1.0 / 64.0);
     let cuts = depth.simd_lt(2.0) & model.is_bounded();
     Interval { low: (cuts & slope.simd_gt(0.0)).select(end, -one), high: (cuts & slope.simd_lt(0.0)).select(-end, one) }
-}
-
-/// The `m >= 0` that roughly minimises the bound on `goal - m * hypothesis`. The linear part of that
-/// bound is convex and piecewise linear in m, with a corner where one slope cancels.
-#[inline(always)]
-fn best_multiplier<S: Simd>(goal: &Model<S>, hypothesis: &Model<S>) -> Lanes<S> {
-    let price = hypothesis.remainder + hypothesis.swing - hypothesis.terms[0];
-    let (mut best, mut least) = (Lanes::splat(price.simd, 0.0), goal.linear);
-    for (g, h) in goal.slopes().iter().zip(hypothesis.slopes()) {
-        let multiplier = *g / *h;
-        let mut bound = multiplier * price;
-        for (g, h) in goal.slopes().iter().zip(hypothesis.slopes()) {
-            bound += multiplier.mul_add(-*h, *g).abs();
-        }
-        // A NaN fails both comparisons.
-        let better = multiplier.simd_gt(0.0) & bound.simd_lt(least);
-        (best, least) = (better.select(multiplier, best), better.select(bound, least));
-    }
-    best
 }

@@ -34,8 +34,12 @@ pub mod region;
 #[doc(hidden)]
 pub use guide::first_unproved_cube;
 
-pub use entry::{verify, verify_bound, verify_bytes, verify_contraction};
+pub use entry::{verify, verify_bound, verify_bytes, verify_contraction, verify_inside};
 pub use guide::{Retreat, estimate_boxes, tighten};
 pub use obligations::error_bound;
 pub use report::{Budget, Estimate, Failure, Obligation, Outcome, Point, Progress, Report};
 pub use roacert_model::{graph, system};
+
+/// KNOB
+#[macro_export]
+macro_rules! knob { ($n:ident, $d:expr) => {{ static K: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| std::env::var(stringify!($n)).map_or($d, |v| v.parse().unwrap())); *K }} }

@@ -1,6 +1,8 @@
 //! What a run that proved something reports.
 
+use super::{LeftOut, Place};
 use roacert_verifier::certificate::{Certificate, Claim};
+use roacert_verifier::system::System;
 use serde::{Serialize, Serializer, ser::SerializeMap};
 
 /// What keeps a proved set from being larger.
@@ -37,6 +39,22 @@ impl Serialize for Limit {
     }
 }
 
+/// A value for each state, under its name and in its order. It serialises as an object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PerState<T>(pub Vec<(String, T)>);
+
+impl<T> PerState<T> {
+    pub(super) fn new(system: &System, values: Vec<T>) -> Self {
+        Self(system.states.iter().map(|state| state.name.clone()).zip(values).collect())
+    }
+}
+
+impl<T: Serialize> Serialize for PerState<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}
+
 /// A proved certificate, with its measure. It serialises as the summary that `docs/certify.md` describes, where
 /// `claim`, `c_max`, `c_min`, `epsilon`, `period` and `bytes` stand for the certificate.
 #[derive(Clone, Debug, Serialize)]
@@ -52,9 +70,21 @@ pub struct Certified {
     pub coverage: f64,
     /// The standard error of `coverage`. It is large if the simulation was cut short, or left many states undecided.
     pub coverage_error: f64,
+    /// For a basin, the equilibrium in the middle of the parameter ranges.
+    pub equilibrium: Option<PerState<f64>>,
+    /// The lowest and the highest value up to which each state is proved to be inside, with the others at the equilibrium.
+    pub reach: Option<PerState<[f64; 2]>>,
+    /// The same for the simulated basin.
+    pub simulated_reach: Option<PerState<[f64; 2]>>,
+    /// What the set leaves out of [`Options::contain`](super::Options::contain); none if it holds all.
+    pub left_out: Option<LeftOut>,
     /// What keeps it from being larger.
     #[serde(rename = "limited_by")]
     pub limit: Limit,
+    /// The state just beyond the set at which that happens, if one was found.
+    pub blocked_at: Option<Place>,
+    /// The state, constraint, operation, limits or dynamics that act there.
+    pub blocked_by: Vec<String>,
     /// The boxes that its proof took.
     pub boxes: u64,
     /// Whether the time limit or a stop changed what the run did. If not, this is the result of a run without them.

@@ -1,5 +1,6 @@
 //! Finds ellipsoids about the equilibrium that the verifier can prove to contract.
 
+use super::Schedule;
 use crate::simulate::{Ellipsoid, Equilibrium, Plant};
 use nalgebra::{DMatrix, DVector};
 use rand::SeedableRng;
@@ -39,7 +40,7 @@ struct Piece {
 
 impl Cores {
     /// The largest found. With a `metric` (for states in half-ranges), they are its balls.
-    pub fn find(system: &System, plant: &Plant, nominal: &Equilibrium, metric: Option<&DMatrix<f64>>) -> Option<Self> {
+    pub fn find(system: &System, plant: &Plant, nominal: &Equilibrium, metric: Option<&DMatrix<f64>>, schedule: &Schedule) -> Option<Self> {
         let p = plant.parameters.len() as u32;
         let counts = [1usize, 2, 4, 8].into_iter().filter(|count| count.pow(p) <= MOST_PARTS && (p > 0 || *count == 1));
         counts.into_iter().find_map(|count| {
@@ -49,7 +50,7 @@ impl Cores {
                         low + (high - low) * (index / count.pow(j as u32) % count + end) as f64 / count as f64
                     })
                 };
-                Piece::find(system, plant, nominal, metric, plant.parameters.iter().enumerate().map(span).collect())
+                Piece::find(system, plant, nominal, metric, plant.parameters.iter().enumerate().map(span).collect(), schedule)
             };
             let pieces: Vec<_> = (0..count.pow(p)).map(piece).collect::<Option<_>>()?;
             let drift = pieces.iter().map(|piece| piece.drift(&nominal.state)).fold(0.0, f64::max);
@@ -58,9 +59,9 @@ impl Cores {
     }
 
     /// Whether there is a core when the parameters keep to the very middle of their ranges.
-    pub fn exist_for_fixed_parameters(system: &System, plant: &Plant, nominal: &Equilibrium) -> bool {
+    pub fn exist_for_fixed_parameters(system: &System, plant: &Plant, nominal: &Equilibrium, schedule: &Schedule) -> bool {
         let middle = |&[low, high]: &[f64; 2]| [-1e-5, 1e-5].map(|share| low.midpoint(high) + share * (high - low));
-        Piece::find(system, plant, nominal, None, plant.parameters.iter().map(middle).collect()).is_some()
+        Piece::find(system, plant, nominal, None, plant.parameters.iter().map(middle).collect(), schedule).is_some()
     }
 
     /// The claim, with every core shrunk to `share` of its radius.
@@ -89,6 +90,11 @@ impl Cores {
         })
     }
 
+    /// The axes of one of them, as columns.
+    pub fn axes(&self) -> DMatrix<f64> {
+        self.pieces[self.pieces.len() / 2].factor.clone().try_inverse().expect("a core is bounded")
+    }
+
     /// States on the rims of the cores at `share` of their radius.
     pub fn rim(&self, share: f64) -> Vec<DVector<f64>> {
         self.pieces.iter().flat_map(|piece| piece.rim(share, 256 / self.pieces.len() + 16)).collect()
@@ -108,6 +114,7 @@ impl Piece {
         nominal: &Equilibrium,
         metric: Option<&DMatrix<f64>>,
         spans: Vec<[f64; 2]>,
+        schedule: &Schedule,
     ) -> Option<Self> {
         let (n, p) = (plant.states(), spans.len());
         let at = |t: &[f64]| -> Vec<f64> {
@@ -155,12 +162,12 @@ impl Piece {
             let ends = [span[0] - 1e-9 * (span[1] - span[0]), span[1] + 1e-9 * (span[1] - span[0])];
             ranged.range = ends.map(|end| decimal(&mut narrowed.graph, end));
         }
-        let pieces = metrics.into_iter().filter_map(|metric| blank.largest(&narrowed, plant, metric));
+        let pieces = metrics.into_iter().filter_map(|metric| blank.largest(&narrowed, plant, metric, schedule));
         pieces.min_by(|a, b| a.factor.determinant().total_cmp(&b.factor.determinant()))
     }
 
     /// The largest ball of `metric` that is proved to contract, and lies well within the ranges and constraints.
-    fn largest(&self, system: &System, plant: &Plant, metric: DMatrix<f64>) -> Option<Self> {
+    fn largest(&self, system: &System, plant: &Plant, metric: DMatrix<f64>, schedule: &Schedule) -> Option<Self> {
         let scales = DMatrix::from_diagonal(&DVector::from(plant.half_ranges()).map(f64::recip));
         let mut piece = Self { factor: metric.cholesky()?.l().transpose() * scales, ..self.clone() };
         let axes = piece.factor.clone().try_inverse()?;
@@ -172,14 +179,14 @@ impl Piece {
             .filter(|room| *room > 0.0)?;
 
         let (budget, parts) =
-            (Budget { boxes: BOXES << self.spans.len(), ..Budget::default() }, vec![1; self.spans.len()]);
+            (Budget { boxes: BOXES << self.spans.len(), ..schedule.budget() }, vec![1; self.spans.len()]);
         let parameters: Vec<_> = self.spans.iter().map(|[low, high]| 0.5 * (low + high)).collect();
         let holds = |share: f64| {
             let rim: Vec<_> = piece.rim(1.2 * share, 64).iter().flatten().copied().collect();
             plant.motions(&plant.points(&rim, &parameters)).safe.iter().all(|&safe| safe)
                 && verify_contraction(system, &parts, &[piece.core(share)], &budget).outcome == Outcome::Proved
         };
-        let mut share = (0..20).map(|halvings| 0.5f64.powi(halvings)).find(|&share| holds(share))?;
+        let mut share = (0..20).take_while(|_| !schedule.is_stopped()).map(|halvings| 0.5f64.powi(halvings)).find(|&share| holds(share))?;
         for growth in [1.41, 1.19, 1.09] {
             if share * growth < 1.0 && holds(share * growth) {
                 share *= growth;

@@ -33,6 +33,16 @@ pub fn bounds([low, high]: [f64; 2]) -> [String; 2] {
     [down(low, place), up(high, place)].map(text)
 }
 
+/// The ends of a span rounded inward, with enough digits to show its width.
+///
+/// ```
+/// assert_eq!(roacert::certify::figures::inward([-0.85678, 1.23456]), ["-0.85", "1.23"]);
+/// ```
+pub fn inward([low, high]: [f64; 2]) -> [String; 2] {
+    let place = magnitude(high - low) + 1 - DIGITS_OF_A_WIDTH;
+    [up(low, place), down(high, place)].map(text)
+}
+
 /// A value within `range`: as [`short`], with more digits if the range is narrow for its distance from zero.
 pub fn within(value: f64, [low, high]: [f64; 2]) -> String {
     text(nearest(value, short_place(value).min(magnitude(high - low) + 2 - DIGITS)))

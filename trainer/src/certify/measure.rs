@@ -56,12 +56,19 @@ pub fn volume(certificate: &Certificate) -> Sampled {
     Sampled { value: whole * mean, error: whole * spread.max(grain) }
 }
 
+/// How many of `states`, which are one flat list, the runtime calls inside.
+pub(super) fn count_inside(certificate: &Certificate, states: &[f64]) -> usize {
+    let states: Vec<_> = states.iter().map(|&x| x as f32).collect();
+    let each = states.par_chunks(certificate.state_count()).with_min_len(FIRST_DRAW);
+    each.filter(|state| certificate.check(state).margin().is_some()).count()
+}
+
 /// The volume of a proved certificate's set, and its share of the simulated basin.
 pub(super) fn against_survey(bytes: &[u8], survey: &Survey) -> (Sampled, Sampled) {
     let certificate = Certificate::load(bytes).expect("the verifier proves only what the runtime loads");
-    let is_missed =
-        |state: &&[f64]| certificate.check(&Vec::from_iter(state.iter().map(|&x| x as f32))).margin().is_none();
-    let [found, missed] = [survey.basin().count(), survey.basin().filter(is_missed).count()].map(|count| count as f64);
+    let basin: Vec<_> = survey.basin().flatten().copied().collect();
+    let found = survey.basin().count() as f64;
+    let missed = found - count_inside(&certificate, &basin) as f64;
     // The survey's volume also holds what lies beyond its states, with the part of its error that they don't explain.
     let beyond = (survey.volume - found * survey.cell).max(0.0);
     let beyond_error = (survey.volume_error.powi(2) - found * survey.cell.powi(2)).max(0.0).sqrt();

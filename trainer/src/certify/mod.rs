@@ -7,38 +7,43 @@ mod error;
 mod extent;
 pub mod figures;
 mod measure;
-mod monitor;
 mod neural;
 mod optimized;
 mod options;
 mod paper;
+mod pending;
 mod place;
+mod problem;
+mod proposal;
 mod prover;
 mod quadratic;
+mod reach;
 mod reason;
 mod request;
-mod setting;
-mod waiting;
+mod required;
+mod schedule;
 
-pub use certified::{Certified, Limit};
+pub use certified::{Certified, Limit, PerState};
 pub use error::CertifyError;
 pub use figures::short;
 pub use measure::{Sampled, volume};
-pub use monitor::Stage;
+pub use schedule::Stage;
 pub use options::{Method, Options};
 pub use place::{Coordinate, Place, describe_point};
 pub use reason::{Eigenvalue, Linearisation, NewRange, Reason};
 pub use request::BadRequest;
+pub use required::{LeftOut, Required};
 
 use crate::SystemFile;
-use crate::learn::effort::Effort;
-use crate::simulate::{Plant, Survey};
-use monitor::Monitor;
-use nalgebra::DMatrix;
-use prover::{Aim, Prover};
+use crate::simulate::Plant;
+use diagnosis::Obstacle;
+use paper::Paper;
+use problem::Problem;
+use prover::{Proved, Prover};
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
-use setting::Setting;
+use roacert_verifier::Failure;
+use schedule::Schedule;
 
 /// Learns V and proves a basin or a trap for it. Runs on rayon's threads.
 ///
@@ -60,98 +65,76 @@ use setting::Setting;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, CertifyError> {
-    let (system, monitor) = (&file.system, &Monitor::start(options));
+    let (schedule, random) = (&Schedule::start(options), &mut Pcg64Mcg::seed_from_u64(options.seed));
     let inner_ranges = request::check(file, options)?;
-    let (plant, mut random) = (&Plant::new(system), Pcg64Mcg::seed_from_u64(options.seed));
-    let effort = Effort::new(plant, options.trap);
-    let paper = (options.method == Method::Paper).then(|| paper::Paper::new(file, plant)).transpose()?;
+    let plant = &Plant::new(&file.system);
+    let paper = (options.method == Method::Paper).then(|| Paper::new(file, plant, schedule)).transpose()?;
 
-    monitor.show(Stage::Simulating);
-    let setting = if options.trap {
-        Setting::trap(file, plant, monitor, &mut random)
-    } else {
-        Setting::basin(file, plant, monitor)
-    };
-    let Setting { aim, goals, nominal } = setting.map_err(|reason| unless_cut_short(reason, monitor))?;
-    let count = if options.method == Method::Default { effort.survey } else { effort.survey / 4 };
-    let survey = &Survey::new(plant, &goals, count, &mut random, || monitor.is_past(0.1));
-    let (method, counterexamples) = (options.method.name(), Vec::new());
-    let mut prover = Prover {
-        system,
-        plant,
-        survey,
-        inner_ranges,
-        method,
-        aim,
-        monitor,
-        best: None,
-        counterexamples,
-        failure: None,
-        pace: None,
-    };
+    schedule.show(Stage::Simulating);
+    let problem = &Problem::new(file, plant, inner_ranges, options, schedule, random).map_err(|reason| unless_cut_short(reason, schedule))?;
+    let simulated_reach = reach::simulated(problem, &schedule.budget());
 
-    let quadratic_boxes =
-        quadratic::Allowance { wanted: (0.2 * effort.boxes).max(1e5), in_time: prover.boxes_in(0.15, 0) };
-    if let Some(paper) = paper {
-        paper.learn(&mut prover, &mut random)?;
-    } else if let Some(nominal) = &nominal {
-        let identity = DMatrix::identity(plant.states(), plant.states());
-        let balanced = plant.lyapunov(&nominal.jacobian, &identity).filter(|_| options.method == Method::Default);
-        for p in quadratic::classical(plant, nominal).iter().chain(&balanced) {
-            quadratic::prove(&mut prover, nominal, p, quadratic_boxes);
-        }
-        prover.counterexamples.clear();
+    let mut prover = Prover::new(problem, schedule);
+    match (paper, options.method) {
+        (Some(paper), _) => paper.learn(&mut prover, random)?,
+        (None, Method::Quadratic) => quadratic::prove_classical(&mut prover),
+        (None, Method::OptimizedQuadratic) => optimized::learn(&mut prover, random),
+        (None, _) => default_method(&mut prover, random)?,
     }
-    if options.method == Method::Default && !monitor.is_stopped() {
-        neural::search(&mut prover, nominal.as_ref(), &goals, &effort, &mut random)?;
-    }
-    // With many states no network may be cheap enough to prove, and a better quadratic is the next best.
-    let networks_cost_too_much = options.method == Method::Default
-        && prover
-            .best
-            .as_ref()
-            .is_some_and(|best| best.certificate.network.layers.is_empty() && best.limit == Limit::ProofCost);
-    if let Some(nominal) = nominal.filter(|_| networks_cost_too_much || options.method == Method::OptimizedQuadratic) {
-        optimized::learn(&mut prover, &nominal, quadratic_boxes, &mut random);
-        prover.best.iter_mut().filter(|_| networks_cost_too_much).for_each(|best| best.limit = Limit::ProofCost);
-    }
+    let proved = prover.finish().map_err(|failure| unless_cut_short(no_proof(problem, failure), schedule))?;
+    Ok(summary(problem, proved, simulated_reach, schedule))
+}
 
-    let Some(best) = prover.best.take() else {
-        return Err(unless_cut_short(no_proof(&prover), monitor));
-    };
-    let final_bounds = extent::final_bounds(&best.certificate, plant, monitor.budget());
-    let cut_short = monitor.was_cut_short();
-    let (volume, coverage) = measure::against_survey(&best.certificate.to_bytes(), survey);
-    Ok(Certified {
-        certificate: best.certificate,
+/// Each step has the set of the one before to beat, so an early stop keeps a useful one.
+fn default_method(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyError> {
+    quadratic::prove_best(prover, random);
+    quadratic::prove_classical(prover);
+    if prover.schedule.is_stopped() || roacert_verifier::knob!(NONET, 0.0) > 0.0 { Ok(()) } else { neural::search(prover, random) }
+}
+
+fn summary(problem: &Problem, proved: Proved, simulated_reach: Option<Vec<[f64; 2]>>, schedule: &Schedule) -> Certified {
+    let (system, certificate) = (problem.system, &proved.proposal.certificate);
+    let reach = reach::proved(problem, certificate, &schedule.last_budget());
+    let left_out = required::left_out(problem, certificate, &schedule.last_budget());
+    let final_bounds = extent::final_bounds(certificate, problem.plant, schedule.budget());
+    let Obstacle { limit, at, names } = Obstacle::of(problem, &proved, &schedule.budget());
+    let (volume, coverage) = measure::against_survey(&certificate.to_bytes(), &problem.survey);
+    Certified {
         volume: volume.value,
         volume_error: volume.error,
         coverage: coverage.value,
         coverage_error: coverage.error,
-        limit: best.limit,
-        boxes: best.boxes as u64,
-        cut_short,
+        equilibrium: problem.nominal().map(|nominal| PerState::new(system, nominal.state.clone())),
+        reach: reach.map(|reach| PerState::new(system, reach)),
+        simulated_reach: simulated_reach.map(|reach| PerState::new(system, reach)),
+        left_out,
+        limit,
+        blocked_at: at,
+        blocked_by: names,
+        boxes: proved.proposal.boxes as u64,
+        cut_short: schedule.was_cut_short(),
         final_bounds,
-    })
+        certificate: proved.proposal.certificate,
+    }
 }
 
 /// A search that was cut short shows nothing by finding nothing.
-fn unless_cut_short(reason: Reason, monitor: &Monitor) -> CertifyError {
+fn unless_cut_short(reason: Reason, schedule: &Schedule) -> CertifyError {
     let rests_on_a_search = matches!(
         reason,
         Reason::NothingTraps | Reason::NoCore { .. } | Reason::NoFunction { .. } | Reason::ParametersTooWide { .. }
     );
-    if rests_on_a_search && monitor.was_cut_short() { CertifyError::Stopped } else { reason.into() }
+    if rests_on_a_search && schedule.was_cut_short() { CertifyError::Stopped } else { reason.into() }
 }
 
-fn no_proof(prover: &Prover) -> Reason {
-    let point = prover.failure.as_ref().and_then(|failure| failure.point.as_ref());
-    match &prover.aim {
-        Aim::Basin(cores) if cores.moving => Reason::ParametersTooWide { moves: true },
-        aim => Reason::NoFunction {
-            trap: matches!(aim, Aim::Trap),
-            failure: prover.failure.as_ref().map(ToString::to_string),
-            at: point.map(|point| Place::new(prover.system, &[&point.state[..], &point.parameters].concat())),
-        },
+fn no_proof(problem: &Problem, failure: Option<Failure>) -> Reason {
+    if problem.cores().is_some_and(|cores| cores.moving) {
+        return Reason::ParametersTooWide { moves: true };
+    }
+    let point = failure.as_ref().and_then(|failure| failure.point.as_ref());
+    Reason::NoFunction {
+        trap: problem.options.trap,
+        failure: failure.as_ref().map(ToString::to_string),
+        at: point.map(|point| Place::new(problem.system, &[&point.state[..], &point.parameters].concat())),
     }
 }

@@ -1,187 +1,188 @@
-//! The default method: rounds of learning, with the verifier in the loop.
+//! Networks: rounds of learning, with the verifier in the loop.
 
-use super::prover::{Aim, Prover};
-use super::waiting::{Tries, Verdict, Waiting};
+use super::pending::Pending;
+use super::problem::Problem;
+use super::proposal::Levels;
+use super::prover::Prover;
 use super::{CertifyError, Stage};
 use crate::learn::candidate::Candidate;
-use crate::learn::effort::Effort;
-use crate::learn::ground::{Ground, Settling};
-use crate::learn::learner::Learner;
+use crate::learn::learner::{Learner, Standing};
 use crate::learn::shape::Shape;
-use crate::simulate::{Barrier, Equilibrium, Goal};
+use crate::learn::training_set::{Settling, TrainingSet};
+use crate::simulate::Barrier;
+use crate::tuning::deadline;
+use crate::tuning::search::*;
+use nalgebra::DVector;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
-/// A network that starts from an earlier one joins the schedule this far in.
-const WARM_START: f64 = 0.75;
-/// Learning ends at this coverage: samples can't measure what is left.
-const COMPLETE: f64 = 0.998;
-/// A larger network is tried below this coverage, and kept if it adds `WORTH_THE_SIZE` of the basin.
-const GOOD: f64 = 0.965;
-const WORTH_THE_SIZE: f64 = 0.005;
-/// A network whose level has not passed `STUCK_LEVEL` in its first rounds never recovers, and learning starts afresh.
-const PROBATION: usize = 4;
-const STUCK_LEVEL: f32 = 0.15;
-const RESTARTS: usize = 10;
-/// How often learning goes on after a proof has found a deep violation, and for how many rounds.
-const REPAIRS: usize = 4;
-const REPAIR_ROUNDS: usize = 6;
-/// The most of a time limit that learning takes, and the most that it leaves for the proof.
-const MOST_LEARNING: f64 = 0.7;
-const MOST_PROVING: f64 = 0.6;
+/// Learns from the earlier network if there is one, and then fresh networks of growing size until one covers enough.
+pub fn search(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyError> {
+    let problem = prover.problem;
+    let exempt = |point: &[f64]| problem.is_in_core(point, EXEMPT_STILL);
+    let barrier = problem.options.trap.then(|| Barrier::find(problem.plant, &problem.goals, &problem.survey, random));
+    let training = problem.training_set(barrier.as_ref().map_or(Settling::Point(&exempt), Settling::Set));
+    let learn = |prover: &_, shape, parameters, random: &mut _| learn_side_by_side(prover, &training, shape, parameters, random);
+    prover.schedule.forget_pace();
 
-/// Learns networks of growing size, until one covers enough. The loop settles on `nominal` or, for
-/// a trap, on `goals`.
-pub fn search(
-    prover: &mut Prover,
-    nominal: Option<&Equilibrium>,
-    goals: &[(Vec<f64>, Goal)],
-    effort: &Effort,
-    random: &mut Pcg64Mcg,
-) -> Result<(), CertifyError> {
-    let (plant, survey, options, aim) = (prover.plant, prover.survey, prover.monitor.options, prover.aim.clone());
-    // A core that stays put may yet shrink to fit the set, so only its middle is exempt.
-    let exempt =
-        |point: &[f64]| matches!(&aim, Aim::Basin(cores) if cores.contain(point, if cores.moving { 0.9 } else { 0.2 }));
-    let middle: Vec<_> = plant.ranges.iter().map(|[low, high]| 0.5 * (low + high)).collect();
-    let lone_attractor = Some(&survey.attractor[0])
-        .filter(|first| survey.attractor.iter().all(|other| plant.distance(first, other) < 0.2));
-    let origin = nominal.map(|nominal| &nominal.state).or(lone_attractor).unwrap_or(&middle);
-    let rate = nominal.map_or(10.0 / goals[0].1.horizon, |nominal| nominal.decay);
-    let barrier = nominal.is_none().then(|| Barrier::find(plant, goals, survey, random));
-    let ground =
-        Ground::new(plant, survey, origin, rate, barrier.as_ref().map_or(Settling::Point(&exempt), Settling::Set));
-
-    prover.pace = None;
-    let earlier = options.from.and_then(|old| Candidate::parameters_of(&old.network, old.c_max, &ground.frame));
-    let starts = match earlier {
-        Some((shape, parameters)) => vec![(shape, Some(parameters))],
-        None => effort.shapes.iter().map(|shape| (within_time(prover, shape, effort), None)).collect(),
-    };
-    let device = options.device.burn()?.autodiff();
-    for (rung, (shape, parameters)) in starts.into_iter().enumerate() {
-        let covered = prover.coverage(prover.worth());
-        if covered >= if rung == 0 { COMPLETE } else { GOOD } {
-            break;
-        }
-        if prover.monitor.is_past(0.4) {
-            break;
-        }
-        prover.monitor.hurries(parameters.is_none() && shape != effort.shapes[rung]);
-        let candidate = Candidate { shape, anchored: !options.trap, device: device.clone() };
-        let seeds: Vec<u64> = (0..effort.rivals).map(|_| random.random()).collect();
-        let attempt = |(rival, seed)| {
-            let (mut prover, random) = (prover.clone(), Pcg64Mcg::seed_from_u64(seed));
-            let mut learner =
-                Learner::new(&ground, effort, candidate.clone(), options.device, parameters.clone(), random);
-            // Rounds can't remove the spurious minima that a gentle fit may leave beyond the plane.
-            // A planar trap has several rivals, so they try both fits.
-            let firm = plant.states() > 2 || options.trap && rival % 2 == 0;
-            learn(&mut prover, &mut learner, effort, parameters.is_none().then_some(firm));
-            prover
-        };
-        let rivals: Vec<_> = seeds.into_par_iter().enumerate().map(attempt).collect();
-        let winner = rivals.into_iter().max_by(|a, b| a.worth().total_cmp(&b.worth()));
-        let is_worth_it = |winner: &Prover| winner.coverage(winner.worth()) > covered + WORTH_THE_SIZE;
-        if let Some(winner) = winner.filter(|winner| rung == 0 || covered == 0.0 || is_worth_it(winner)) {
-            *prover = winner;
+    // The fresh search knows nothing of the earlier network, so it gives what it would without one.
+    let mut fresh = prover.branch();
+    let earlier = problem.options.from.and_then(|old| Candidate::parameters_of(&old.network, old.c_max, &training.frame));
+    if let Some((shape, parameters)) = earlier.filter(|_| prover.coverage() < COMPLETE) {
+        prover.merge(learn(prover, shape, Some(parameters), &mut random.clone())?);
+        if prover.coverage() >= WARM_ENOUGH {
+            return Ok(());
         }
     }
+    for (rung, shape) in problem.effort.shapes.iter().enumerate() {
+        let covered = fresh.coverage();
+        if covered >= if rung == 0 { COMPLETE } else { GOOD } || prover.schedule.is_past(deadline::LAST_START) {
+            break;
+        }
+        let larger = learn(&fresh, within_time(prover, shape), None, random)?;
+        if rung == 0 || covered == 0.0 || larger.coverage() > covered + WORTH_THE_SIZE {
+            fresh.merge(larger);
+        }
+    }
+    prover.merge(fresh);
     Ok(())
 }
 
 /// `shape`, or half as wide if the time limit leaves too little for its proof.
-fn within_time(prover: &Prover, shape: &Shape, effort: &Effort) -> Shape {
-    let narrower = prover.boxes_in(MOST_PROVING, shape.size()) < 0.6 * effort.boxes;
-    Shape { hidden: shape.hidden.iter().map(|width| if narrower { width / 2 } else { *width }).collect(), ..*shape }
+fn within_time(Prover { problem, schedule, .. }: &Prover, shape: &Shape) -> Shape {
+    let (needed, terms) = (NARROWER * problem.effort.boxes, problem.terms_of_a_box(shape.size()));
+    let divisor = if schedule.allows(needed, terms, deadline::PROOF_LENGTH) < needed { 2 } else { 1 };
+    Shape { hidden: shape.hidden.iter().map(|width| width / divisor).collect(), ..*shape }
 }
 
-/// Learns one network, and proves what is worth proving. `firm_fit` is none for a learner that starts
-/// from an earlier network.
-fn learn(prover: &mut Prover, learner: &mut Learner, effort: &Effort, firm_fit: Option<bool>) {
-    let (monitor, weights) = (prover.monitor, learner.weights());
-    let stop = || monitor.is_past(MOST_LEARNING);
-    let (first, mut waiting) = (firm_fit.map_or(WARM_START, |_| 0.0), Waiting::default());
-    let mut schedule = (first * effort.rounds as f64) as usize..effort.rounds;
-    for restarts_left in (0..=RESTARTS).rev() {
-        let fit_until = (monitor.time_used() + 0.1).min(MOST_LEARNING);
-        match firm_fit {
-            Some(firm) => learner.fit(firm, || monitor.is_past(fit_until)),
-            None => _ = learner.examine(first),
-        }
-        // With nothing proved yet, it pays to wait for a fit that is free of a spurious minimum.
-        if firm_fit.is_none() || prover.worth() > 0.0 || restarts_left == 0 {
-            break;
-        }
-        let level = rounds(prover, learner, effort, &mut waiting, 0..PROBATION);
-        if level > STUCK_LEVEL || stop() {
-            schedule.start = PROBATION;
-            break;
-        }
-        learner.restart();
-    }
-    rounds(prover, learner, effort, &mut waiting, schedule);
-    // A deep violation that every sample missed is in all the offers so far, and only learning can mend it.
-    for _ in 0..REPAIRS {
-        if waiting.prove_the_best(prover, effort, weights, Tries::UntilRefuted) == Verdict::Done || stop() {
-            break;
-        }
-        learner.heed(prover.counterexamples.drain(..));
-        rounds(prover, learner, effort, &mut waiting, std::iter::repeat_n(effort.rounds - 1, REPAIR_ROUNDS));
-    }
-    waiting.prove_the_best(prover, effort, weights, Tries::All);
+/// Learns networks of one shape, each in a branch of `prover`, and returns the best branch.
+fn learn_side_by_side<'a>(
+    prover: &Prover<'a>,
+    training: &TrainingSet,
+    shape: Shape,
+    earlier: Option<DVector<f64>>,
+    random: &mut Pcg64Mcg,
+) -> Result<Prover<'a>, CertifyError> {
+    let Problem { options, effort, plant, .. } = prover.problem;
+    let terms = prover.problem.terms_of_a_box(shape.size());
+    let candidate = Candidate { shape, anchored: !options.trap, device: options.device.burn()?.autodiff() };
+    let learn = |(index, seed): (usize, u64)| {
+        let learner = Learner::new(training, effort, candidate.clone(), options.device, earlier.clone(), Pcg64Mcg::seed_from_u64(seed));
+        let mut run = Run { prover: prover.branch(), learner, pending: Pending::new(terms), terms };
+        // A planar trap has several starts, so they try both fits.
+        let first = if earlier.is_some() { run.resume() } else { run.start(plant.states() > 2 || options.trap && index % 2 == 0) };
+        run.rounds(first..effort.rounds);
+        run.prove_and_repair();
+        run.prover
+    };
+    let seeds: Vec<u64> = (0..effort.starts).map(|_| random.random()).collect();
+    let branches: Vec<_> = seeds.into_par_iter().enumerate().map(learn).collect();
+    Ok(branches.into_iter().max_by(|a, b| a.worth().total_cmp(&b.worth())).expect("an effort has a start"))
 }
 
-/// Runs these rounds of the schedule, and proves on the way what is cheap. Returns the highest level that
-/// one of them found free of violations.
-fn rounds(
-    prover: &mut Prover,
-    learner: &mut Learner,
-    effort: &Effort,
-    waiting: &mut Waiting,
-    rounds: impl Iterator<Item = usize>,
-) -> f32 {
-    let (monitor, weights) = (prover.monitor, learner.weights());
-    let stop = || monitor.is_past(MOST_LEARNING);
-    let (mut sound, mut setbacks, mut highest) = ((0.0, learner.optimiser.clone()), 0, 0f32);
-    for round in rounds {
-        // Learning leaves the time that the proof seems to need.
-        let proving = waiting.best().map_or(0.0, |offer| offer.boxes.min(effort.boxes) / prover.boxes_in(1.0, weights));
-        let learning = (MOST_LEARNING - 0.05).min(0.9 - proving.min(MOST_PROVING));
-        let progress = monitor.keep_pace(round as f64 / (effort.rounds - 1) as f64, learning);
-        monitor.show(Stage::Learning { progress });
-        let standing = learner.round(progress, stop);
-        highest = highest.max(standing.level);
+/// One network on its way to a proof.
+struct Run<'a, 'b> {
+    prover: Prover<'a>,
+    learner: Learner<'b>,
+    pending: Pending,
+    /// The terms that a box of its proof computes.
+    terms: f64,
+}
 
-        let (mut coverage, boxes) =
-            (standing.coverage, monitor.allows(effort.boxes, prover.boxes_in(MOST_PROVING, weights)));
-        let to_beat = prover.coverage(waiting.best().map_or(0.0, |offer| offer.worth).max(prover.worth()));
-        if let Some(network) = standing.network.as_ref().filter(|_| coverage > 0.97 * to_beat) {
-            let levels = [standing.level.min(1.5) * (1.0 + effort.retreat as f32), 0.3];
-            let offer = prover.assess(network, levels, effort.retreat);
-            coverage = offer.as_ref().map_or(0.0, |offer| prover.coverage(offer.volume));
-            if let Some(offer) = offer {
-                learner.economise(offer.boxes / (0.7 * boxes));
-                waiting.add(offer, boxes);
+impl Run<'_, '_> {
+    /// Fits the network to the simulated basin, and returns the round to go on from. With nothing proved yet, it
+    /// pays to restart until the fit is free of a spurious minimum.
+    fn start(&mut self, firm: bool) -> usize {
+        let schedule = self.prover.schedule;
+        for restarts_left in (0..=RESTARTS).rev() {
+            let end = schedule.after(deadline::FIT_LENGTH).min(deadline::LEARNING);
+            self.learner.fit(firm, || schedule.is_past(end));
+            if self.prover.worth() > 0.0 || restarts_left == 0 {
+                break;
             }
-        }
-        waiting.prove_on_the_way(prover, effort, boxes);
-        learner.heed(prover.counterexamples.drain(..));
-
-        // A round can dig a spurious minimum into V, which no penalty fills in again.
-        if coverage > 0.8 * sound.0 {
-            (sound, setbacks) = ((coverage.max(sound.0), learner.optimiser.clone()), 0);
-        } else {
-            setbacks += 1;
-            if setbacks == 2 {
-                (learner.optimiser, setbacks) = (sound.1.clone(), 0);
+            if self.rounds(0..PROBATION) > STUCK_LEVEL || schedule.is_past(deadline::LEARNING) {
+                return PROBATION;
             }
+            self.learner.restart();
         }
-        let is_hurried_to_the_end = progress >= 1.0 && round < effort.rounds - 1;
-        if is_hurried_to_the_end || prover.coverage(prover.worth()) >= COMPLETE || stop() {
-            break;
-        }
+        0
     }
-    highest
+
+    /// Finds where an earlier network fails on this system, and returns the round to go on from.
+    fn resume(&mut self) -> usize {
+        self.learner.examine(WARM_START, || self.prover.schedule.is_stopped());
+        (WARM_START * self.prover.problem.effort.rounds as f64) as usize
+    }
+
+    /// Runs these rounds, and proves on the way what is cheap. Returns the highest level that one of them found
+    /// free of violations.
+    fn rounds(&mut self, rounds: impl Iterator<Item = usize>) -> f32 {
+        let (schedule, last) = (self.prover.schedule, self.prover.problem.effort.rounds - 1);
+        let stop = || schedule.is_past(deadline::LEARNING);
+        let (mut sound, mut relapses, mut highest) = ((0.0, self.learner.checkpoint()), 0, 0f32);
+        for round in rounds.take_while(|_| !stop()) {
+            let progress = schedule.keep_pace(round as f64 / last as f64, self.end_of_learning());
+            schedule.show(Stage::Learning { progress });
+            let standing = self.learner.round(progress, stop);
+            highest = highest.max(standing.level);
+            if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprint!("round {round} t {:.1} level {:.3} cov {:.4} {} ", schedule.started.elapsed().as_secs_f64(), standing.level, standing.coverage, self.learner.trace()); } // KNOB
+            let coverage = self.propose(standing);
+            self.learner.heed(self.prover.take_leads());
+
+            if coverage > RELAPSE.1 * sound.0 {
+                (sound, relapses) = ((coverage.max(sound.0), self.learner.checkpoint()), 0);
+            } else {
+                relapses = (relapses + 1) % RELAPSE.0;
+                if relapses == 0 {
+                    self.learner.go_back_to(&sound.1);
+                }
+            }
+            if progress >= 1.0 && round < last || self.prover.coverage() >= COMPLETE {
+                break;
+            }
+        }
+        highest
+    }
+
+    /// The share of the time limit that leaves the time that the proof seems to need.
+    fn end_of_learning(&self) -> f64 {
+        let boxes = self.pending.best().map_or(0.0, |best| best.boxes.min(self.prover.problem.effort.boxes));
+        let proving = self.prover.schedule.length_of(boxes, self.terms).min(deadline::PROOF_LENGTH);
+        // The last round has to begin before learning ends.
+        (deadline::PROOF - proving).min(deadline::LEARNING - 0.05)
+    }
+
+    /// Shows a promising network to the verifier. Returns its coverage, as well as that is known.
+    fn propose(&mut self, Standing { network, level, mut coverage }: Standing) -> f64 {
+        let Prover { problem, schedule, .. } = self.prover;
+        let boxes = schedule.allows(problem.effort.boxes, self.terms, deadline::PROOF_LENGTH);
+        let to_beat = problem.coverage(self.pending.best().map_or(0.0, |best| best.worth).max(self.prover.worth()));
+        if let Some(network) = network.filter(|_| coverage > PROMISING * to_beat) {
+            let (step, [highest, least]) = (problem.effort.retreat, LEVELS);
+            let proposal = self.prover.assess(&network, Levels { start: level.min(highest) * (1.0 + step as f32), least, step });
+            coverage = proposal.as_ref().map_or(0.0, |proposal| problem.coverage(proposal.volume));
+            if let Some(proposal) = proposal {
+                if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprint!("offer {coverage:.4} c {:.3} boxes {:.1e}", proposal.certificate.c_max, proposal.boxes); if let Ok(path) = std::env::var("DUMP") { std::fs::write(path, proposal.certificate.to_bytes()).unwrap(); } } // KNOB
+                self.learner.economise(proposal.boxes / (AIMED_BOXES * boxes));
+                self.pending.add(proposal, boxes);
+            }
+        }
+        if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprintln!(); } // KNOB
+        self.pending.prove_on_the_way(&mut self.prover, boxes);
+        coverage
+    }
+
+    /// Proves the best proposal, and learns on from the violations that the proof turns up.
+    fn prove_and_repair(&mut self) {
+        let Prover { problem, schedule, .. } = self.prover;
+        for _ in 0..REPAIRS {
+            if schedule.is_past(deadline::LEARNING) || !self.pending.refute_or_prove(&mut self.prover) {
+                break;
+            }
+            self.learner.heed(self.prover.take_leads());
+            self.rounds(std::iter::repeat_n(problem.effort.rounds - 1, REPAIR_ROUNDS));
+        }
+        self.pending.prove_the_rest(&mut self.prover);
+    }
 }

@@ -2,11 +2,13 @@
 
 use super::paper::count::{Descent, Family, Points, Smoothing};
 use super::paper::grid;
-use super::prover::{Aim, Prover, bounding_ellipsoid};
+use super::proposal::bounding_ellipsoid;
+use super::prover::Prover;
 use super::{Stage, quadratic};
-use crate::learn::ground::{Ground, Settling};
+use crate::learn::training_set::Settling;
 use crate::learn::shape::Shape;
-use crate::simulate::{Ellipsoid, Equilibrium, Plant};
+use crate::simulate::{Ellipsoid, Plant};
+use crate::tuning::{between, deadline};
 use burn::tensor::Tensor;
 use nalgebra::{DMatrix, DVector};
 use rand_pcg::Pcg64Mcg;
@@ -55,28 +57,28 @@ impl Family for Quadratics {
     }
 }
 
-/// Improves on the best quadratic that the prover holds.
-pub fn learn(prover: &mut Prover, nominal: &Equilibrium, boxes: quadratic::Allowance, random: &mut Pcg64Mcg) {
-    let monitor = prover.monitor;
+/// Proves the textbook's quadratic, and improves on it.
+pub fn learn(prover: &mut Prover, random: &mut Pcg64Mcg) {
+    quadratic::prove_classical(prover);
+    let schedule = prover.schedule;
     for round in 0..ROUNDS {
-        let progress = monitor.keep_pace(round as f64 / (ROUNDS - 1) as f64, 0.6);
-        monitor.show(Stage::Learning { progress });
-        let Some(p) = train(prover, nominal, progress, random) else { break };
-        quadratic::prove(prover, nominal, &p, boxes);
-        if progress >= 1.0 || monitor.is_stopped() {
+        let progress = schedule.keep_pace(round as f64 / (ROUNDS - 1) as f64, deadline::PROOF_LENGTH);
+        schedule.show(Stage::Learning { progress });
+        let Some(p) = train(prover, progress, random) else { break };
+        quadratic::prove(prover, &p);
+        if progress >= 1.0 || schedule.is_stopped() {
             break;
         }
     }
 }
 
 /// One round from the best so far, in coordinates in which its set is the unit ball. Returns P, for states in half-ranges.
-fn train(prover: &Prover, nominal: &Equilibrium, progress: f64, random: &mut Pcg64Mcg) -> Option<DMatrix<f64>> {
-    let (plant, monitor, n) = (prover.plant, prover.monitor, prover.plant.states());
-    let set = bounding_ellipsoid(&prover.best.as_ref()?.certificate)?;
-    let exempt = |point: &[f64]| matches!(&prover.aim, Aim::Basin(cores) if cores.contain(point, if cores.moving { 0.9 } else { 0.01 }));
-    let mut ground = Ground::new(plant, prover.survey, &nominal.state, nominal.decay, Settling::Point(&exempt));
-    ground.frame.transform = set.axes.clone().try_inverse()?;
-    let frame = &ground.frame.transform * DMatrix::from_diagonal(&DVector::from(plant.half_ranges()));
+fn train(prover: &Prover, progress: f64, random: &mut Pcg64Mcg) -> Option<DMatrix<f64>> {
+    let (problem, schedule, plant) = (prover.problem, prover.schedule, prover.problem.plant);
+    let (nominal, n, set) = (problem.nominal()?, plant.states(), bounding_ellipsoid(&prover.best()?.certificate)?);
+    let exempt = |point: &[f64]| problem.is_in_core(point, 0.01);
+    let training = problem.training_set(Settling::Point(&exempt)).reframed(set.axes.clone())?;
+    let frame = &training.frame.transform * DMatrix::from_diagonal(&DVector::from(plant.half_ranges()));
     let family = Quadratics::about(plant, &nominal.jacobian, &frame.tr_mul(&frame), &frame.clone().try_inverse()?)?;
 
     let states = if n <= grid::MOST_STATES {
@@ -84,11 +86,10 @@ fn train(prover: &Prover, nominal: &Equilibrium, progress: f64, random: &mut Pcg
     } else {
         Ellipsoid { axes: set.axes * 4f64.powf(1.0 / n as f64), ..set }.uniform_states(POINTS * n, random)
     };
-    let points = Points::new(&ground, &ground.with_parameters(&states, random), monitor.options.device).ok()?;
+    let points = Points::new(&training, &training.with_parameters(&states, random), problem.options.device).ok()?;
     let mut descent = Descent::new(&family, &points, DMatrix::<f32>::identity(n, n).as_slice());
-    let [first, last] = LEARNING_RATES;
-    for _ in (0..STEPS_IN_A_ROUND).take_while(|_| !monitor.is_past(0.7)) {
-        descent.step(Smoothing::at(progress, MARGIN), first * (last / first).powf(progress));
+    for _ in (0..STEPS_IN_A_ROUND).take_while(|_| !schedule.is_past(deadline::LEARNING)) {
+        descent.step(Smoothing::at(progress, MARGIN), between(LEARNING_RATES, progress));
     }
     Some(frame.tr_mul(&DMatrix::from_vec(n, n, descent.weights()).cast()) * frame)
 }

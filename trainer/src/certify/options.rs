@@ -1,6 +1,6 @@
 //! What a caller may ask of [`certify`](super::certify).
 
-use super::Stage;
+use super::{Required, Stage};
 use crate::device::Device;
 use roacert_verifier::certificate::Certificate;
 use serde::Serialize;
@@ -55,6 +55,8 @@ pub struct Options<'a> {
     pub trap: bool,
     /// An earlier certificate, whose network learning starts from.
     pub from: Option<&'a Certificate>,
+    /// States that the set must contain. The search aims at them, and the result tells what it has left out.
+    pub contain: Option<&'a Required>,
     /// Unless a run is cut short, the same seed and thread count give the same bytes on the same machine.
     pub seed: u64,
     /// Ends by then, with the best certificate proved so far.
@@ -86,6 +88,11 @@ impl<'a> Options<'a> {
     /// Starts learning from the network of an earlier certificate for the same states.
     pub fn from(self, earlier: impl Into<Option<&'a Certificate>>) -> Self {
         Self { from: earlier.into(), ..self }
+    }
+
+    /// Aims at a set that contains these states.
+    pub fn contain(self, required: impl Into<Option<&'a Required>>) -> Self {
+        Self { contain: required.into(), ..self }
     }
 
     /// Seeds every random choice.

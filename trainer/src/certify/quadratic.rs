@@ -1,64 +1,115 @@
-//! Quadratic candidates: the classical baseline, and the default method's safety net.
+//! Quadratic functions: the textbook's, and the best ellipsoid's.
 
-use super::Limit;
 use super::cores::Cores;
-use super::prover::{Aim, Prover, value};
+use super::proposal::{Levels, Proposal, value};
+use super::prover::Prover;
+use crate::learn::ellipsoid::EllipsoidLearner;
 use crate::learn::shape::{Frame, Shape};
-use crate::simulate::{Equilibrium, Plant};
+use crate::learn::training_set::Settling;
+use crate::simulate::{Ellipsoid, Equilibrium, Plant};
+use crate::tuning::deadline;
+use crate::tuning::ellipsoid::*;
+use crate::tuning::proving::MOST_EXCESS;
 use nalgebra::{DMatrix, DVector};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
 use roacert_verifier::network::Network;
 
 /// The P of `A'P + PA = -I` in the file's units (per tick for a digital controller), for states in half-ranges.
 pub fn classical(plant: &Plant, nominal: &Equilibrium) -> Option<DMatrix<f64>> {
-    plant.lyapunov(
-        &nominal.jacobian,
-        &DMatrix::from_diagonal(&DVector::from(plant.half_ranges()).map(|half| half * half)),
-    )
+    plant.lyapunov(&nominal.jacobian, &DMatrix::from_diagonal(&DVector::from(plant.half_ranges()).map(|half| half * half)))
 }
 
-/// The function `z'Pz`, for z the state's offset from the equilibrium in half-ranges.
-pub fn network(plant: &Plant, nominal: &Equilibrium, p: &DMatrix<f64>) -> Option<Network> {
+/// Proves the textbook's quadratic, if it is better than what is proved.
+pub fn prove_classical(prover: &mut Prover) {
+    if let Some(p) = prover.problem.nominal().and_then(|nominal| classical(prover.problem.plant, nominal)) {
+        prove(prover, &p);
+    }
+}
+
+/// Proves the core's own quadratic, which takes moments, and then grows it into the best ellipsoid and proves that.
+pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
+    let Prover { problem, schedule, .. } = *prover;
+    let (Some(nominal), Some(cores)) = (problem.nominal(), problem.cores()) else { return };
+    let halves = DMatrix::from_diagonal(&DVector::from(problem.plant.half_ranges()));
+    let metric = |axes: &DMatrix<f64>| axes.clone().try_inverse().map(|factor| (&factor * &halves).tr_mul(&(factor * &halves)));
+    let exempt = |point: &[f64]| problem.is_in_core(point, SLOWEST_SHARES[0] / 2.0);
+    let Some(training) = problem.training_set(Settling::Point(&exempt)).reframed(cores.axes()) else { return };
+    metric(&cores.axes()).into_iter().for_each(|p| prove_as_a_core(prover, &p, Some(cores)));
+
+    let jacobian = nominal.jacobian.map_with_location(|i, j, entry| entry * halves[(i, i)] / halves[(j, j)]);
+    let mut learner = EllipsoidLearner::new(training, jacobian, Pcg64Mcg::seed_from_u64(random.random()));
+    let has_time = || !schedule.is_past(deadline::ELLIPSOID);
+    let mut volumes = Vec::new();
+    while volumes.len() < GROWING_ROUNDS && is_growing(&volumes) && has_time() {
+        volumes.push(learner.round(0.0, || !has_time()).1);
+    }
+    let refining = (0..REFINING_ROUNDS).map(|round| round as f64 / (REFINING_ROUNDS - 1) as f64);
+    let mut rounds: Vec<_> = refining.collect();
+    for _ in 0..=REPAIRS {
+        // The first round is always run, since it is what hands over the ellipsoid.
+        let timely = rounds.iter().enumerate().take_while(|(round, _)| *round == 0 || has_time());
+        let learned: Vec<(Ellipsoid, f64)> = timely.map(|(_, &progress)| learner.round(progress, || schedule.is_stopped())).collect();
+        if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprintln!("ELL t {:.1} {:?} | {:?}", schedule.started.elapsed().as_secs_f64(), volumes.iter().step_by(3).map(|v| format!("{v:.2e}")).collect::<Vec<_>>().join(" "), learned.iter().rev().step_by(3).rev().map(|v| format!("{:.2e}", v.1)).collect::<Vec<_>>().join(" ")); } // KNOB
+        // Early rounds look better than they are, since few of their violations are known yet.
+        let best = learned.iter().rev().take(REPAIR_ROUNDS).max_by(|a, b| a.1.total_cmp(&b.1));
+        let level = best.and_then(|(ellipsoid, _)| metric(&ellipsoid.axes)).and_then(|p| prove(prover, &p));
+        if level.is_none_or(|level| level > LEVEL_KEPT) || !has_time() {
+            break;
+        }
+        learner.heed(prover.take_leads());
+        rounds = vec![1.0; REPAIR_ROUNDS + 1];
+    }
+}
+
+fn is_growing(volumes: &[f64]) -> bool {
+    let (earlier, latest) = volumes.split_at(volumes.len().saturating_sub(GROWTH_ROUNDS));
+    let most = |volumes: &[f64]| volumes.iter().copied().fold(0.0, f64::max);
+    most(latest) >= GROWTH * most(earlier)
+}
+
+/// Proves the highest level of `z'Pz` that is affordable, for z the state's offset from the equilibrium in half-ranges.
+/// Returns the level of the violation that stopped it, if one did.
+pub fn prove(prover: &mut Prover, p: &DMatrix<f64>) -> Option<f32> {
+    let Prover { problem, schedule, .. } = *prover;
+    let network = network(problem.plant, problem.nominal()?, p)?;
+    let wanted = (BOXES.0 * problem.effort.boxes).max(BOXES.1);
+    let boxes = schedule.allows(wanted, problem.terms_of_a_box(0), deadline::QUADRATIC_LENGTH);
+    let levels = Levels { start: f32::MAX, least: 0.0, step: problem.effort.quadratic_retreat };
+    let proposal = prover.afford(&network, levels, boxes);
+    let mut obstacle = proposal.as_ref().and_then(|proposal| proposal.obstacle.clone());
+    match proposal {
+        Some(proposal) if proposal.worth <= prover.worth() => {}
+        Some(proposal) if prover.prove(proposal.clone(), MOST_EXCESS * boxes + BOXES.1) => {
+            let own = prover.best().filter(|best| best.certificate.network == network);
+            obstacle = own.and_then(|best| best.obstacle.clone());
+        }
+        _ => prove_as_a_core(prover, p, None),
+    }
+    Some(value(&network, &obstacle?.point?.state))
+}
+
+/// Proves a set that contracts as a whole, which is all that can be proved with many states. That is nearly the
+/// largest core in the metric P: one of `cores` if they have that metric.
+fn prove_as_a_core(prover: &mut Prover, p: &DMatrix<f64>, cores: Option<&Cores>) {
+    let Prover { problem, schedule, .. } = *prover;
+    let proposal = problem.nominal().and_then(|nominal| {
+        let cores = cores.cloned().or_else(|| Cores::find(problem.system, problem.plant, nominal, Some(p), schedule))?;
+        let network = network(problem.plant, nominal, p)?;
+        let start = 0.98 * cores.rim(1.0).iter().map(|state| value(&network, state.as_slice())).fold(f32::MAX, f32::min);
+        Proposal::draft(problem, Some(&cores), &network, Levels { start, least: 0.0, step: problem.effort.quadratic_retreat })
+    });
+    if let Some(proposal) = proposal.map(|proposal| proposal.measured(problem)).filter(|one| one.worth > prover.worth()) {
+        prover.prove(proposal, BOXES.1);
+    }
+}
+
+/// The function `z'Pz`.
+fn network(plant: &Plant, nominal: &Equilibrium, p: &DMatrix<f64>) -> Option<Network> {
     let halves = plant.half_ranges();
     let origin = DVector::from(nominal.state.clone()).cast::<f32>().cast();
     // Its factor goes into the frame, which is in f64, so that a badly conditioned P survives.
-    let transform =
-        p.clone().cholesky()?.l().transpose() * DMatrix::from_diagonal(&DVector::from(halves.clone()).map(f64::recip));
+    let transform = p.clone().cholesky()?.l().transpose() * DMatrix::from_diagonal(&DVector::from(halves.clone()).map(f64::recip));
     let shape = Shape { inputs: halves.len(), hidden: Vec::new(), outputs: 0 };
-    shape.network(
-        DMatrix::<f32>::identity(halves.len(), halves.len()).as_slice(),
-        &Frame { origin, transform },
-        &halves,
-    )
-}
-
-/// Roughly the boxes that a quadratic's proof may take.
-#[derive(Clone, Copy)]
-pub struct Allowance {
-    /// Without a time limit.
-    pub wanted: f64,
-    /// By the time limit.
-    pub in_time: f64,
-}
-
-/// Proves the highest level of `z'Pz` that the allowance affords.
-pub fn prove(prover: &mut Prover, nominal: &Equilibrium, p: &DMatrix<f64>, Allowance { wanted, in_time }: Allowance) {
-    let boxes = wanted.min(in_time);
-    let Some(network) = network(prover.plant, nominal, p) else { return };
-    let step = if prover.plant.width() <= 2 { 2e-5 } else { 5e-3 };
-    let offer = prover.afford(&network, [f32::MAX, 0.0], step, boxes);
-    let is_cheap = offer.as_ref().is_some_and(|offer| offer.limit != Limit::ProofCost);
-    let is_proved = offer.is_some_and(|offer| prover.prove(offer, 4.0 * boxes + 1e5));
-    prover.monitor.hurries(in_time < wanted && !(is_cheap && is_proved));
-    if is_proved {
-        return;
-    }
-    // With many states, only a set that contracts as a whole can be proved.
-    let Some(cores) = Cores::find(prover.system, prover.plant, nominal, Some(p)) else { return };
-    let level = 0.98 * cores.rim(1.0).iter().map(|state| value(&network, state.as_slice())).fold(f32::MAX, f32::min);
-    let aim = std::mem::replace(&mut prover.aim, Aim::Basin(cores));
-    if let Some(mut offer) = prover.draft(&network, [level, 0.0], step) {
-        offer.limit = Limit::ProofCost;
-        prover.prove(offer, 1e5);
-    }
-    prover.aim = aim;
+    shape.network(DMatrix::<f32>::identity(halves.len(), halves.len()).as_slice(), &Frame { origin, transform }, &halves)
 }

@@ -1,7 +1,7 @@
 //! Refuses what can't be honoured, before any work. Every value that a caller can build by hand is checked here.
 
 use super::paper::grid;
-use super::{Method, Options, Place};
+use super::{Method, Options, Place, Required};
 use crate::SystemFile;
 use crate::device::DeviceError;
 use roacert_model::InvalidSystem;
@@ -34,6 +34,12 @@ pub enum BadRequest {
     Guess {
         /// The guess.
         guess: Vec<f64>,
+        /// The number of states.
+        states: usize,
+    },
+    /// A required box or state does not fit the system.
+    #[error("each required box and state needs finite numbers for the {states} states, with no low end above its high one")]
+    Required {
         /// The number of states.
         states: usize,
     },
@@ -104,9 +110,19 @@ pub(super) fn check(file: &SystemFile, options: &Options) -> Result<Vec<[f32; 2]
     if options.method != Method::Default && (options.trap || options.from.is_some()) {
         return Err(BadRequest::NeedsDefaultMethod { method: options.method });
     }
+    if !options.contain.is_none_or(|required| fits(required, states)) {
+        return Err(BadRequest::Required { states });
+    }
     options.from.map_or(Ok(()), |earlier| check_earlier(earlier, system))?;
     options.device.burn().map_err(BadRequest::Device)?;
     Ok(inner_ranges)
+}
+
+fn fits(Required { boxes, states }: &Required, count: usize) -> bool {
+    let is_span = |[low, high]: &[f64; 2]| low <= high && (high - low).is_finite();
+    boxes.iter().all(|ends| ends.len() == count && ends.iter().flatten().all(is_span))
+        && states.len().is_multiple_of(count)
+        && states.iter().all(|x| x.is_finite())
 }
 
 fn inner_ranges(system: &System) -> Result<Vec<[f32; 2]>, BadRequest> {

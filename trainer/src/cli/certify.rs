@@ -1,6 +1,7 @@
 //! `roacert certify`
 
 pub(super) mod choices;
+mod contain;
 mod kept;
 mod refusal;
 mod summary;
@@ -34,6 +35,8 @@ pub struct Arguments {
     /// Start from the network of an earlier certificate
     #[arg(long, value_name = "OLD.cert")]
     from: Option<PathBuf>,
+    #[command(flatten)]
+    contain: contain::Arguments,
     /// The seed of all random choices
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -56,9 +59,10 @@ pub fn run(arguments: Arguments) -> Outcome {
     let started = Instant::now();
     let file = SystemFile::read(&arguments.system)?;
     let earlier = arguments.from.as_deref().map(CertificateFile::read).transpose()?;
-    let inputs = || arguments.from.iter().chain([&arguments.system]);
+    let inputs = || arguments.from.iter().chain(arguments.contain.log()).chain([&arguments.system]);
     let beside_the_system = arguments.system.with_extension("cert");
     let mut output = Output::new(arguments.output.as_ref().unwrap_or(&beside_the_system), Kind::Certificate, inputs())?;
+    let required = arguments.contain.read(&file.system.states)?;
     let dreal = arguments.solver.dreal(&file.system)?;
     ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
 
@@ -73,6 +77,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         .method(arguments.method)
         .trap(arguments.trap)
         .from(earlier.as_ref().map(|earlier| &earlier.certificate))
+        .contain(&required)
         .seed(arguments.seed)
         // dReal gets at least half of the time.
         .time(arguments.time.map(|time| if dreal.is_some() { time / 2 } else { time }))
@@ -88,6 +93,9 @@ pub fn run(arguments: Arguments) -> Outcome {
         let budget = Budget { deadline, stop: Some(&INTERRUPTED), ..Budget::default() };
         solver::confirm_new(dreal, &certified.certificate, &budget, output.file().unwrap_or(&beside_the_system))?;
     }
+    if let Some(path) = output.file().filter(|_| certified.left_out.is_some()) {
+        output = Output::new(path.with_extension("left-out.cert"), Kind::Certificate, inputs())?;
+    }
     let kept = output.file().and_then(|path| Kept::at(path, &certified, earlier.as_ref()));
     if let Some(kept) = &kept {
         output = Output::new(kept.place_beside(&certified, earlier.as_ref()), Kind::Certificate, inputs())?;
@@ -99,5 +107,5 @@ pub fn run(arguments: Arguments) -> Outcome {
     if dreal.is_some() && !arguments.json {
         print_summary([&output], solver::CONFIRMED)?;
     }
-    Ok(kept.map_or(Status::Yes, |kept| kept.status()))
+    Ok(if certified.left_out.is_some() { Status::No } else { kept.map_or(Status::Yes, |kept| kept.status()) })
 }

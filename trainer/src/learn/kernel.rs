@@ -4,7 +4,7 @@
 //! Beside each value travels its change: the derivative along the sample's motion or, for a
 //! digital controller, the exact difference over its step.
 
-use super::batch::{BLOCK, Batch, Row, SampleLoss};
+use super::batch::{BLOCK, Batch, Role, Row, SampleLoss};
 use super::shape::Shape;
 use fearless_simd::{Level, dispatch, f32x8, prelude::*};
 use fearless_simd_macros::simd;
@@ -99,7 +99,7 @@ impl<'a, S: Simd> Pass<'a, S> {
         for block in rows.chunks(stride) {
             let (mut v, mut sum) = (self.forward(simd, block), zero);
             for k in 0..VECTORS {
-                let mut role = [zero; 7];
+                let mut role = [zero; Role::FIELDS];
                 for (field, row) in role.iter_mut().zip(&block[2 * self.shape.inputs..]) {
                     *field = f32x8::from_slice(simd, &row[8 * k..8 * k + 8]);
                 }

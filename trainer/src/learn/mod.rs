@@ -3,10 +3,11 @@
 pub mod batch;
 pub mod bfgs;
 pub mod candidate;
-pub mod effort;
-pub mod ground;
-mod hunt;
+pub mod ellipsoid;
+mod falsify;
 pub mod kernel;
 pub mod learner;
+pub mod loss;
 pub mod objective;
 pub mod shape;
+pub mod training_set;

@@ -4,7 +4,6 @@
 mod attractor;
 mod barrier;
 mod basin;
-mod creases;
 mod ellipsoid;
 mod engine;
 mod equilibrium;
@@ -17,6 +16,7 @@ mod rows;
 mod settling;
 mod stepper;
 mod survey;
+mod switching;
 mod trajectory;
 
 pub use basin::{SimulatedBasin, in_basin};

@@ -1,6 +1,6 @@
 //! The closed loop in floating point.
 
-use super::creases::Creases;
+use super::switching::SwitchingSurfaces;
 use super::engine::{Dynamics, Engine};
 use super::rows::BLOCK;
 use super::stepper::Field;
@@ -21,7 +21,7 @@ pub struct Plant {
     /// The sampling period.
     pub(crate) period: Option<f64>,
     /// Where the motion has corners.
-    pub(crate) creases: Creases,
+    pub(crate) switching: SwitchingSurfaces,
     pub(super) dynamics: Dynamics,
     /// The same with its linearisation.
     pub(super) tangent: Dynamics,
@@ -49,7 +49,7 @@ impl Plant {
             ranges: system.state_ranges(),
             parameters: system.parameter_ranges(),
             period: system.period(),
-            creases: Creases::new(system),
+            switching: SwitchingSurfaces::new(system),
             dynamics: Dynamics::new(system),
             tangent: Dynamics::with_tangent(system),
         }
@@ -68,6 +68,11 @@ impl Plant {
     /// Half of each state's range: the unit in which distances between states are measured.
     pub(crate) fn half_ranges(&self) -> Vec<f64> {
         self.ranges.iter().map(|[low, high]| 0.5 * (high - low)).collect()
+    }
+
+    /// Whether a state lies within the ranges.
+    pub(crate) fn is_in_range(&self, state: &[f64]) -> bool {
+        state.iter().zip(&self.ranges).all(|(x, [low, high])| low <= x && x <= high)
     }
 
     /// The volume within the ranges.

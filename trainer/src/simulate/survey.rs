@@ -138,6 +138,12 @@ impl Survey {
         Self { states, costs, cell, attractor, undecided, volume, volume_error }
     }
 
+    /// For each of `states`, whether it is in the basin as a survey would find it; none if `stop` came first.
+    pub fn recovers(plant: &Plant, goals: &[(Vec<f64>, Goal)], states: &[f64], stop: Stop) -> Option<Vec<bool>> {
+        let mut costs = Surveyor { plant, goals, stop }.whole_sample(states.into(), |_| true)?.costs.into_iter();
+        Some(states.chunks(plant.states()).map(|state| plant.is_in_range(state) && costs.next().flatten().is_some()).collect())
+    }
+
     /// Each state, with whether it is in the basin.
     pub fn labelled(&self) -> impl Iterator<Item = (&[f64], bool)> {
         self.states.chunks(self.attractor[0].len()).zip(self.costs.iter().map(Option::is_some))
@@ -159,8 +165,7 @@ impl Surveyor<'_> {
     /// Simulates those of `drawn` that are in range and `wanted`.
     fn sample(&self, drawn: Vec<f64>, wanted: impl Fn(&[f64]) -> bool) -> Sample {
         let (plant, n) = (self.plant, self.plant.states());
-        let in_range = |state: &[f64]| state.iter().zip(&plant.ranges).all(|(x, [low, high])| low <= x && x <= high);
-        let states: Vec<_> = drawn.chunks(n).filter(|state| in_range(state) && wanted(state)).collect();
+        let states: Vec<_> = drawn.chunks(n).filter(|state| plant.is_in_range(state) && wanted(state)).collect();
         let (mut costs, mut unknown) = (vec![Some(0.0); states.len()], vec![false; states.len()]);
         let (mut steps, mut interrupted) = (0.0, false);
         for (parameters, goal) in self.goals {

@@ -1,6 +1,7 @@
 //! Enclosures of how the closed loop moves: its velocity, or its exact step over one period.
 
 use super::chart::{Chart, Form, Forms};
+use super::drift::Drift;
 use super::interval::{Ball, Interval};
 use super::model::Model;
 use super::tape::{Evaluator, Tape};
@@ -37,6 +38,8 @@ struct Plant {
     series: Tape,
     /// The same up to `DEGREE`.
     full_series: Tape,
+    /// With several substeps, the Jacobian of the rates in the moving states, by columns.
+    jacobian: Option<Tape>,
 }
 
 impl Dynamics {
@@ -101,8 +104,14 @@ impl Dynamics {
             Ball { middle: period.middle / substeps, radius: (period.radius + period.middle * SLACK) / substeps };
         let up_to = |order: usize| Tape::new(&graph, &derivatives[..order * moving.len()], states, parameters);
         let (rates, series, full_series) = (up_to(1), up_to(DEGREE - 1), up_to(DEGREE));
-        let plant =
-            Plant { holds: holds.len(), moving, substeps: substeps as usize, substep, rates, series, full_series };
+        let jacobian = (substeps > 1.0).then(|| {
+            let (one, rates) = (graph.integer(1), &derivatives[..moving.len()]);
+            let column = |&j: &usize| graph.derivatives(rates, |input| (input == Input::State(j as u8)).then_some(one));
+            let entries: Vec<_> = moving.iter().flat_map(column).collect();
+            Tape::new(&graph, &entries, states, parameters)
+        });
+        let (holds, substeps) = (holds.len(), substeps as usize);
+        let plant = Plant { holds, moving, substeps, substep, rates, series, full_series, jacobian };
         Self { states, now: Tape::new(&graph, &now, states, parameters), plant: Some(plant) }
     }
 
@@ -116,7 +125,7 @@ impl Dynamics {
 pub struct Substep<'a, S: Simd> {
     /// For each state, `DEGREE + 1` coefficients. Those of a state without a rate are zero after the first.
     pub paths: &'a [Vec<Model<S>>],
-    /// The states at the substep's start, the ranged parameters, then the held values.
+    /// A place for each state, then the ranged parameters and the held values.
     pub inputs: &'a [Model<S>],
 }
 
@@ -140,6 +149,7 @@ struct Between<'a, S: Simd> {
     tube: Vec<Interval<S>>,
     paths: Vec<Vec<Model<S>>>,
     step: Model<S>,
+    drift: Option<Drift<'a, S>>,
 }
 
 impl<'a, S: Simd> Flow<'a, S> {
@@ -159,6 +169,7 @@ impl<'a, S: Simd> Flow<'a, S> {
                 tube: ranges,
                 paths: vec![vec![zero.clone(); DEGREE + 1]; dynamics.states],
                 step: zero.clone(),
+                drift: plant.jacobian.as_ref().map(|jacobian| Drift::new(simd, jacobian, &plant.moving, plant.substep)),
             }
         });
         let now = Evaluator::new(simd, &dynamics.now, d);
@@ -207,6 +218,14 @@ impl<'a, S: Simd> Flow<'a, S> {
                 between.inputs[i].add(&between.step, 1.0);
                 self.motion[i].add(&between.step, 1.0);
             }
+            if let Some(drift) = &between.drift {
+                drift.add_to(self.simd, &mut between.inputs);
+            }
+        }
+        // The steps left out the drift, which the states hold.
+        for &i in between.plant.moving.iter().filter(|_| between.drift.is_some()) {
+            self.motion[i].set(&between.inputs[i]);
+            self.motion[i].add(&inputs[i], -1.0);
         }
     }
 }
@@ -251,10 +270,16 @@ impl<S: Simd> Between<'_, S> {
     fn expand(&mut self, simd: S) -> Domain<S> {
         let found = self.find_tube(simd);
         let (_, no_corner) = self.full_series.enclose_ranges(simd, &self.tube);
+        if let Some(drift) = &mut self.drift {
+            drift.take_from(simd, &mut self.inputs, &self.tube, found);
+        }
         let rough = !(no_corner & self.series.enclose(&self.inputs, None).defined);
         let (h, count) = (self.plant.substep, self.plant.moving.len());
         for (path, start) in self.paths.iter_mut().zip(&self.inputs) {
             path[0].set(start);
+        }
+        if let Some(drift) = &self.drift {
+            drift.add_to_paths(simd, &mut self.paths);
         }
         let mut factor = Ball::exact(1.0);
         for order in 1..=DEGREE {

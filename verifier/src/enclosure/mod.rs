@@ -9,9 +9,13 @@
 
 pub mod chart;
 mod combination;
+mod dot;
+mod drift;
 pub mod elementary;
 pub mod flow;
+mod gradient;
 pub mod interval;
+pub mod maximum;
 pub mod model;
 pub mod smooth;
 pub mod tape;

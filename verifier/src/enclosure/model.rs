@@ -21,7 +21,7 @@ pub struct Model<S: Simd> {
     /// At least the sum of L's absolute coefficients.
     pub linear: Lanes<S>,
     /// Q lies within `swing` of `bias`. Q's absolute coefficients sum to at most `2 * swing`.
-    bias: Lanes<S>,
+    pub(super) bias: Lanes<S>,
     /// See `bias`, which is no larger in size.
     pub swing: Lanes<S>,
 }
@@ -43,8 +43,8 @@ impl<S: Simd> Model<S> {
         Self { variables, terms, remainder: zero, linear: zero, bias: zero, swing: zero }
     }
 
-    /// Zero, with no room for Q: only for [`Form::over`](super::chart::Form::over) to write and
-    /// for [`Model::set_function`] to read.
+    /// Zero, with no room for Q: only for forms, combinations and gradients to write, and for those and
+    /// [`Model::set_function`] to read.
     pub fn affine(simd: S, variables: usize) -> Self {
         let mut model = Self::new(simd, variables);
         model.terms.truncate(1 + variables);
@@ -226,9 +226,37 @@ impl<S: Simd> Model<S> {
         self.bias = squares * 0.5;
         self.swing = square_sizes.mul_add(0.5, products) * (1.0 + SLACK);
         let dropped = a.swing.mul_add(b.linear + b.swing, b.swing * a.linear);
-        let (most_a, most_b) = (a0.abs() + a.linear + a.swing, b0.abs() + b.linear + b.swing);
-        let carried = a.remainder.mul_add(most_b + b.remainder, b.remainder * most_a);
-        self.finish(dropped + carried, a.size() * b.size());
+        self.finish(dropped + a.carried_by_product(b), a.size() * b.size());
+    }
+
+    /// What the two remainders add to the product with `b`.
+    #[inline(always)]
+    pub(super) fn carried_by_product(&self, b: &Self) -> Lanes<S> {
+        let most_a = (self.terms[0] + self.bias).abs() + self.linear + self.swing;
+        let most_b = (b.terms[0] + b.bias).abs() + b.linear + b.swing;
+        self.remainder.mul_add(most_b + b.remainder, b.remainder * most_a)
+    }
+
+    /// Becomes its own polynomial, and returns how far that is from the function.
+    #[inline(always)]
+    pub fn take_remainder(&mut self) -> Lanes<S> {
+        let zero = Lanes::splat(self.token(), 0.0);
+        std::mem::replace(&mut self.remainder, zero)
+    }
+
+    /// The polynomial at `point`, rounded.
+    #[inline(always)]
+    pub fn polynomial_at(&self, point: &[Lanes<S>]) -> Lanes<S> {
+        let (mut total, mut rest) = (self.terms[0], self.curvatures());
+        for (i, slope) in self.slopes().iter().enumerate() {
+            let (row, mut factor);
+            ((row, rest), factor) = (rest.split_at(point.len() - i), *slope);
+            for (term, later) in row.iter().zip(&point[i..]) {
+                factor = term.mul_add(*later, factor);
+            }
+            total = factor.mul_add(point[i], total);
+        }
+        total
     }
 
     /// Becomes a function of `a`, given a parabola that follows it over all of `a`'s true values.
@@ -274,45 +302,4 @@ impl<S: Simd> Model<S> {
             parabola.curvature.abs().mul_add(reach, parabola.slope.abs()).mul_add(reach, parabola.constant.abs());
         self.finish(p1.abs().mul_add(a.remainder, dropped + parabola.error), size);
     }
-
-    /// A bound on the function from above, sharper than [`Model::range`]; NaN or infinite if unbounded.
-    ///
-    /// Two bounds, each a sum of parabolas in one variable through `|st| <= (s^2 + t^2) / 2`: one
-    /// about the centre, and one about the corner that L favours, where `u = sign * (1 - t)` with
-    /// t in [0, 2]. The second is exact when L dominates.
-    #[simd]
-    pub fn upper(&self, simd: S, scratch: &mut [[Lanes<S>; 4]]) -> Lanes<S> {
-        let zero = Lanes::splat(simd, 0.0);
-        let (n, slopes) = (self.variables, self.slopes());
-        let scratch = &mut scratch[..n];
-        for (sums, slope) in scratch.iter_mut().zip(slopes) {
-            *sums = [(zero + 1.0).copysign(*slope), zero, zero, zero];
-        }
-        let (mut about_centre, mut about_corner, mut rest) = (zero, zero, self.curvatures());
-        for i in 0..n {
-            let row;
-            (row, rest) = rest.split_at(n - i);
-            let [sign, mut sizes, mut signed, mut positive] = scratch[i];
-            for (term, other) in row[1..].iter().zip(&mut scratch[i + 1..]) {
-                let turned = *term * sign * other[0];
-                let (size, gain) = (term.abs(), turned.max(0.0));
-                (sizes, signed, positive) = (sizes + size, signed + turned, positive + gain);
-                (other[1], other[2], other[3]) = (other[1] + size, other[2] + turned, other[3] + gain);
-            }
-            let slope = slopes[i].abs();
-            about_centre += peak(slope, sizes.mul_add(0.5, row[0]), 1.0);
-            about_corner += signed.mul_add(0.5, slope + row[0]);
-            about_corner += peak(-row[0].mul_add(2.0, slope + signed), positive.mul_add(0.5, row[0]), 2.0);
-        }
-        // `size` carries any NaN that `min` and `max` dropped.
-        self.size().mul_add(4.0 * SLACK, self.terms[0] + about_centre.min(about_corner) + self.remainder)
-    }
-}
-
-/// The largest `slope * t + curvature * t^2` for t in [0, end].
-#[inline(always)]
-fn peak<S: Simd>(slope: Lanes<S>, curvature: Lanes<S>, end: f64) -> Lanes<S> {
-    let at_end = curvature.mul_add(end, slope) * end;
-    let turns_inside = slope.simd_gt(0.0) & slope.simd_lt(curvature * (-2.0 * end));
-    turns_inside.select(slope * slope / (curvature * -4.0), at_end.max(0.0))
 }

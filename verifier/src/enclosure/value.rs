@@ -1,10 +1,11 @@
 //! Enclosures of V, and of its change along a motion.
 
 use super::Lanes;
-use super::chart::{Chart, Form, Forms, Side, widened};
-use super::interval::Ball;
+use super::chart::{Chart, Form, Side, widened};
+use super::gradient::Pullback;
+use super::interval::{Ball, Interval};
 use super::model::Model;
-use super::smooth::neuron;
+use super::smooth::{Parabola, neuron};
 use crate::hints::blame::NetworkBlame;
 use crate::network::{Head, Network};
 use fearless_simd::prelude::*;
@@ -20,6 +21,7 @@ pub enum Change {
 }
 
 /// Rows of `bias + weights * inputs`.
+#[derive(Clone)]
 struct Dense {
     biases: Vec<f64>,
     weights: Vec<Vec<f64>>,
@@ -30,25 +32,45 @@ struct Layer<S: Simd> {
     dense: Dense,
     sums: Vec<Model<S>>,
     values: Vec<Model<S>>,
-    /// Parabolas for each neuron's slope, with a bound on it.
-    slopes: Vec<(super::smooth::Parabola<S>, Lanes<S>)>,
+    slopes: Vec<Parabola<S>>,
     changes: Vec<Model<S>>,
+    /// The remainders that were taken from `changes`.
+    change_errors: Vec<Lanes<S>>,
+    /// Half of V's gradient in the neurons.
+    gradient: Pullback<S>,
 }
 
 /// Encloses V over the boxes of one chart.
+///
+/// V is `|y|^2` for y the outputs followed by the quadratic term's rows; a linear head's output is added, not
+/// squared. The last layer's remainders stay out of y, and are weighed by V's gradient.
 pub struct Value<S: Simd> {
     simd: S,
-    head: Head,
+    /// How many of the outputs are not squared.
+    signed: usize,
     first_sums: Vec<Form>,
     layers: Vec<Layer<S>>,
+    /// The remainders of the last layer's values.
+    value_errors: Vec<Lanes<S>>,
     output: Dense,
-    outputs: Vec<Model<S>>,
-    /// R, acting on the states.
+    /// R, acting on the states, and its rows as functions on the chart.
     factor: Vec<Vec<f64>>,
-    quadratic: Forms<S>,
-    /// How the outputs move, then the quadratic term's rows.
+    quadratic: Vec<Form>,
+    y: Vec<Model<S>>,
+    /// How y moves, and y in the middle of a step.
     moved: Vec<Model<S>>,
+    midway: Vec<Model<S>>,
+    /// The motion, and the remainders that were taken from it.
+    motion: Vec<Model<S>>,
+    motion_errors: Vec<Lanes<S>>,
+    /// Half of V's gradient in the states, and the change of that in the last layer's neurons.
+    gradient: Pullback<S>,
+    gradient_change: Pullback<S>,
+    /// Affine models for a pullback to read, and a spare one.
+    weights: Vec<Model<S>>,
+    slope: Model<S>,
     scratch: [Model<S>; 4],
+    cubic: Vec<Lanes<S>>,
     /// V over the boxes last given to [`Value::enclose`].
     pub value: Model<S>,
     /// The result of [`Value::enclose_change`].
@@ -66,38 +88,59 @@ impl<S: Simd> Value<S> {
         // A product of two f32 values is exact in f64.
         let scaled = |row: &Vec<f64>| row.iter().zip(&network.scale).map(|(w, &s)| w * f64::from(s)).collect();
 
-        let mut layers: Vec<Layer<S>> = Vec::new();
-        for stored in &network.layers {
-            let (biases, mut weights): (_, Vec<_>) = widened(stored).iter().map(|n| (n[0], n[1..].to_vec())).unzip();
-            let mut sum = zero.clone();
-            if layers.is_empty() {
-                (weights, sum) = (weights.iter().map(scaled).collect(), Model::affine(simd, d));
-            }
-            layers.push(Layer {
-                dense: Dense { biases, weights },
-                sums: vec![sum; stored.len()],
-                values: vec![zero.clone(); stored.len()],
-                slopes: Vec::new(),
-                changes: vec![zero.clone(); stored.len()],
-            });
+        let dense = |stored: &Vec<Vec<f32>>| {
+            let (biases, weights) = widened(stored).iter().map(|n| (n[0], n[1..].to_vec())).unzip();
+            Dense { biases, weights }
+        };
+        let mut hidden: Vec<_> = network.layers.iter().map(dense).collect();
+        for first in hidden.iter_mut().take(1) {
+            first.weights = first.weights.iter().map(scaled).collect();
         }
-        let first = layers.iter().take(1).flat_map(|layer| layer.dense.biases.iter().zip(&layer.dense.weights));
         let biases = network.offsets.iter().map(|&offset| -f64::from(offset)).collect();
+        let output = Dense { biases, weights: widened(&network.output_weights) };
         let factor: Vec<Vec<f64>> = widened(&network.factor).iter().map(scaled).collect();
+
+        let (none, affine) = (Lanes::splat(simd, 0.0), Model::affine(simd, d));
+        let layer = |(depth, dense): (usize, &Dense)| {
+            let width = dense.biases.len();
+            Layer {
+                dense: dense.clone(),
+                sums: vec![if depth == 0 { affine.clone() } else { zero.clone() }; width],
+                values: vec![zero.clone(); width],
+                slopes: Vec::new(),
+                changes: vec![zero.clone(); width],
+                change_errors: vec![none; width],
+                gradient: Pullback::new(simd, d, width, &hidden.get(depth + 1).unwrap_or(&output).weights),
+            }
+        };
+        let first = hidden.iter().take(1).flat_map(|dense| dense.biases.iter().zip(&dense.weights));
+        let of_states: Vec<_> = first.clone().map(|(_, row)| row).chain(&factor).cloned().collect();
+        let (n, last) = (offsets.len(), network.layers.last().map_or(0, Vec::len));
+        let y = vec![zero.clone(); output.biases.len() + factor.len()];
+        let widest = network.layers.iter().map(Vec::len).max().unwrap_or(0);
         Self {
             simd,
-            head: network.head,
+            signed: usize::from(network.head == Head::Linear),
             first_sums: first.map(|(&bias, row)| Form::dot(bias, row, &offsets)).collect(),
-            layers,
-            output: Dense { biases, weights: widened(&network.output_weights) },
-            outputs: vec![zero.clone(); network.offsets.len()],
-            quadratic: Forms::new(simd, d, factor.iter().map(|row| Form::dot(0.0, row, &offsets)).collect()),
-            moved: vec![zero.clone(); network.offsets.len() + factor.len()],
+            layers: hidden.iter().enumerate().map(layer).collect(),
+            value_errors: vec![none; last],
+            quadratic: factor.iter().map(|row| Form::dot(0.0, row, &offsets)).collect(),
             factor,
+            moved: y.clone(),
+            midway: y.clone(),
+            motion: vec![zero.clone(); n],
+            motion_errors: vec![none; n],
+            gradient: Pullback::new(simd, d, n, &of_states),
+            gradient_change: Pullback::new(simd, d, last, &output.weights),
+            weights: vec![affine.clone(); widest + y.len()],
+            slope: affine,
+            y,
+            output,
             scratch: std::array::from_fn(|_| zero.clone()),
+            cubic: Vec::new(),
             value: zero.clone(),
             change: zero,
-            blame: NetworkBlame::new(simd, network, d),
+            blame: NetworkBlame::new(simd, d),
         }
     }
 
@@ -108,8 +151,8 @@ impl<S: Simd> Value<S> {
 
     #[simd]
     fn enclose_with(&mut self, simd: S, sides: &[Side<S>]) {
-        self.blame.clear(simd);
-        let mut inputs: &[Model<S>] = &[];
+        let (zero, outputs) = (Lanes::splat(simd, 0.0), self.output.biases.len());
+        let mut inputs: &mut [Model<S>] = &mut [];
         for (depth, layer) in self.layers.iter_mut().enumerate() {
             layer.slopes.clear();
             if depth > 0 {
@@ -119,25 +162,58 @@ impl<S: Simd> Value<S> {
                 if depth == 0 {
                     self.first_sums[j].over(sum, sides);
                 }
-                let (tanh, slope, steepest) = neuron(sum.range());
+                let (tanh, slope) = neuron(sum.range());
                 layer.values[j].set_function(sum, &tanh);
-                layer.slopes.push((slope, steepest));
-                if depth == 0 {
-                    self.blame.of_neuron(j, sum, steepest);
-                }
+                layer.slopes.push(slope);
             }
-            inputs = &layer.values;
+            inputs = &mut layer.values;
         }
-        Model::set_combinations(simd, &mut self.outputs, &self.output.biases, &self.output.weights, inputs);
-        self.value.set_combination(simd, 0.0, &[], &[]);
-        let (signed, squared) = self.outputs.split_at(usize::from(self.head == Head::Linear));
+        take_remainders(inputs, &mut self.value_errors);
+        Model::set_combinations(simd, &mut self.y[..outputs], &self.output.biases, &self.output.weights, inputs);
+        for (value, error) in inputs.iter_mut().zip(&self.value_errors) {
+            value.remainder = *error;
+        }
+        for (row, y) in self.quadratic.iter().zip(&mut self.y[outputs..]) {
+            row.over(y, sides);
+        }
+
+        let (signed, squared) = self.y.split_at(self.signed);
+        self.value.set_dot(simd, squared, squared, &mut self.cubic);
         for y in signed {
             self.value.add(y, 1.0);
         }
-        for y in squared.iter().chain(self.quadratic.over(sides)) {
-            self.scratch[0].set_product(y, y);
-            self.value.add(&self.scratch[0], 1.0);
+        self.enclose_gradient(simd);
+        self.blame.clear(simd);
+        if let (Some(first), Some(last)) = (self.layers.first(), self.layers.last()) {
+            // The gradient holds all the way from the polynomials to the true values, so this is the mean value theorem.
+            self.value.shift(zero, last.gradient.weigh(simd, &self.value_errors) * 2.0);
+            for ((sum, value), gradient) in first.sums.iter().zip(&first.values).zip(&first.gradient.models) {
+                self.blame.of_neuron(sum, value.remainder * gradient.size());
+            }
         }
+    }
+
+    /// The chain rule, from the outputs back to the states.
+    #[simd]
+    fn enclose_gradient(&mut self, simd: S) {
+        let outputs = self.output.biases.len();
+        set_output_weights(simd, &mut self.weights, &self.y[..outputs], &self.output.weights, &self.value_errors);
+        for signed in &mut self.weights[..self.signed] {
+            signed.set_range(Interval::splat(simd, Ball::exact(0.5)));
+        }
+        for layer in self.layers.iter_mut().rev() {
+            layer.gradient.pull(simd, &self.weights);
+            for (j, weight) in self.weights[..layer.sums.len()].iter_mut().enumerate() {
+                self.scratch[0].set_function(&layer.sums[j], &layer.slopes[j]);
+                self.slope.set_affine_part(&self.scratch[0]);
+                weight.set(&layer.gradient.models[j]);
+                weight.multiply_affine(&self.slope);
+            }
+        }
+        for (weight, y) in self.weights[self.first_sums.len()..].iter_mut().zip(&self.y[outputs..]) {
+            weight.set_affine_part(y);
+        }
+        self.gradient.pull(simd, &self.weights);
     }
 
     /// After [`Value::enclose`], encloses V's change when the states move by `motion`, in
@@ -150,20 +226,31 @@ impl<S: Simd> Value<S> {
         self.enclose_change_with(self.simd, motion, kind);
     }
 
+    /// A rate is linear in the motion and in each layer's changes, with V's gradient as its weights. So their
+    /// remainders are taken out, and weighed by that. For a step this holds of the last layer alone.
     #[simd]
     fn enclose_change_with(&mut self, simd: S, motion: &[Model<S>], kind: Change) {
-        let (zero, one) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0));
+        let (zero, one, is_rate) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0), kind == Change::Rate);
+        for ((own, error), given) in self.motion.iter_mut().zip(&mut self.motion_errors).zip(motion) {
+            own.set(given);
+            *error = if is_rate { own.take_remainder() } else { own.remainder };
+        }
+        let of_motion = self.gradient.weigh(simd, &self.motion_errors);
         self.blame.clear(simd);
-        let [moved, slope, first, second] = &mut self.scratch;
-        let mut inputs = motion;
+        self.blame.inherited = of_motion;
+
+        // Half of the error that the polynomials' change leaves.
+        let mut error = if is_rate { of_motion } else { zero };
+        let ([moved, slope, first, second], last) = (&mut self.scratch, self.layers.len().saturating_sub(1));
+        let mut inputs = &self.motion;
         for (depth, layer) in self.layers.iter_mut().enumerate() {
             // Each place holds how the neuron's sum moves, until its own change replaces that.
             Model::set_combinations(simd, &mut layer.changes, &[], &layer.dense.weights, inputs);
             for (j, change) in layer.changes.iter_mut().enumerate() {
                 let sum = &layer.sums[j];
                 std::mem::swap(moved, change);
-                if kind == Change::Rate {
-                    slope.set_function(sum, &layer.slopes[j].0);
+                if is_rate {
+                    slope.set_function(sum, &layer.slopes[j]);
                     change.set_product(slope, moved);
                 } else {
                     first.set(moved);
@@ -176,29 +263,72 @@ impl<S: Simd> Value<S> {
                     change.set_product(slope, first);
                 }
                 if depth == 0 {
-                    self.blame.of_change(j, sum, moved, layer.slopes[j].1);
+                    self.blame.of_change(sum, moved, change.remainder * layer.gradient.models[j].size());
                 }
+            }
+            if is_rate || depth == last {
+                take_remainders(&mut layer.changes, &mut layer.change_errors);
+                error += layer.gradient.weigh(simd, &layer.change_errors);
             }
             inputs = &layer.changes;
         }
-
-        self.change.set_combination(simd, 0.0, &[], &[]);
-        let (of_outputs, of_quadratic) = self.moved.split_at_mut(self.outputs.len());
+        let (of_outputs, of_quadratic) = self.moved.split_at_mut(self.output.biases.len());
         Model::set_combinations(simd, of_outputs, &[], &self.output.weights, inputs);
-        Model::set_combinations(simd, of_quadratic, &[], &self.factor, motion);
-        for (k, (moved, y)) in self.moved.iter().zip(self.outputs.iter().chain(&self.quadratic.models)).enumerate() {
-            if k == 0 && self.head == Head::Linear {
-                self.change.add(moved, 1.0);
-                continue;
+        Model::set_combinations(simd, of_quadratic, &[], &self.factor, &self.motion);
+
+        // With p and q for the polynomials of y and its change d, `y d - p q = y (d - q) + q (y - p)`. That first
+        // term is weighed above. A step adds `(d^2 - q^2) / 2 = (d - q) (d + q) / 2`.
+        if let Some(last) = self.layers.last().filter(|_| self.signed == 0) {
+            set_output_weights(simd, &mut self.weights, of_outputs, &self.output.weights, &last.change_errors);
+            self.gradient_change.pull(simd, &self.weights);
+            error += self.gradient_change.weigh(simd, &self.value_errors);
+            if !is_rate {
+                error += self.gradient_change.weigh(simd, &last.change_errors);
             }
-            if kind == Change::Rate {
-                second.set_product(moved, y);
-            } else {
-                first.set_blend(y, moved, [one, one * 0.5]);
-                second.set_product(moved, first);
+            if let [only] = &self.layers[..] {
+                for ((sum, error), weight) in only.sums.iter().zip(&self.value_errors).zip(&self.gradient_change.models) {
+                    self.blame.of_neuron(sum, *error * weight.size());
+                }
             }
-            self.change.add(second, 2.0);
         }
+        if !is_rate {
+            for ((midway, y), moved) in self.midway.iter_mut().zip(&self.y).zip(&self.moved) {
+                midway.set_blend(y, moved, [one, one * 0.5]);
+            }
+        }
+        let (factors, (signed, squared)) = (if is_rate { &self.y } else { &self.midway }, self.moved.split_at(self.signed));
+        first.set_dot(simd, &factors[self.signed..], squared, &mut self.cubic);
+        first.shift(zero, error);
+        self.change.set_scaled(first, Ball::exact(2.0));
+        for moved in signed {
+            self.change.add(moved, 1.0);
+        }
+    }
+}
+
+#[inline(always)]
+fn take_remainders<S: Simd>(models: &mut [Model<S>], errors: &mut [Lanes<S>]) {
+    for (model, error) in models.iter_mut().zip(errors) {
+        *error = model.take_remainder();
+    }
+}
+
+/// Affine models that hold `outputs` both as they are and with `errors` in the neurons, which `rows` combine.
+#[simd]
+fn set_output_weights<S: Simd>(
+    simd: S,
+    weights: &mut [Model<S>],
+    outputs: &[Model<S>],
+    rows: &[Vec<f64>],
+    errors: &[Lanes<S>],
+) {
+    for ((weight, output), row) in weights.iter_mut().zip(outputs).zip(rows) {
+        let (zero, mut spread) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 0.0));
+        for (error, entry) in errors.iter().zip(row) {
+            spread = error.mul_add(entry.abs(), spread);
+        }
+        weight.set_affine_part(output);
+        weight.shift(zero, spread);
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! None of this is trusted, except that [`tighten`] leaves a certificate alone once it is proved.
 
+mod estimator;
 mod pilot;
 mod retreat;
 mod scout;
@@ -12,15 +13,13 @@ pub use retreat::Retreat;
 use crate::certificate::{Certificate, Claim};
 use crate::enclosure::interval::Ball;
 use crate::entry::verify_with;
-use crate::judge::Judge;
-use crate::kernel::Task;
 use crate::kernel::batch::Levels;
-use crate::kernel::cells::Cells;
 use crate::obligations::{Problem, Prover, levels_of};
 use crate::report::{Budget, Estimate, Obligation, Outcome, Report};
 use crate::simd::with_simd;
+use estimator::Estimator;
 use rayon::prelude::*;
-use scout::{SAMPLE, Scout};
+use scout::Scout;
 
 /// As [`verify`](crate::verify), but after a counterexample it moves the certificate's levels past that and starts again.
 /// The outcome is [`Outcome::Proved`] only if a whole proof held for the certificate as this leaves it.
@@ -47,25 +46,14 @@ pub fn tighten(certificate: &mut Certificate, retreat: Retreat, budget: &Budget)
     }
 }
 
-/// Estimates the cost of the decrease's proof from a small sample of its boxes. This proves nothing.
+/// Estimates the cost of the proof from a small sample of its boxes. This proves nothing.
 /// As in [`tighten`], the levels move past each setback.
 pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &Budget) -> Estimate {
-    let (bytes, mut tight_spots) = (certificate.to_bytes(), Vec::new());
-    let mut scout = Scout::new(*budget, Some(retreat), levels_of(certificate));
-    let boxes = Problem::new(&bytes).ok().and_then(|problem| {
-        let estimate = |(chart, core): (_, Option<_>)| {
-            let statement = Problem::decrease_on(&chart);
-            let boxes = with_simd!(budget.simd(), simd => {
-                let examiner = &|| Judge::examiner(simd, chart.dimension, problem.falls(simd, &chart, core.as_ref()));
-                scout.estimate(&Task { statement, levels: scout.levels, examiner }, Cells::cube(chart.dimension), SAMPLE)
-            });
-            tight_spots.extend(scout.tight_spots.drain(..));
-            scout.end.is_none().then_some(boxes)
-        };
-        problem.decrease_charts().into_iter().map(|(chart, core)| (chart, core.map(|core| core.0))).map(estimate).sum()
-    });
+    let (bytes, mut estimator) = (certificate.to_bytes(), Estimator::new(Scout::new(*budget, Some(retreat), levels_of(certificate))));
+    let is_whole = Problem::new(&bytes).is_ok_and(|problem| problem.show_tasks(budget.simd(), &mut estimator));
+    let Estimator { scout, boxes, tight_spots, .. } = estimator;
     set_levels(certificate, scout.levels);
-    Estimate { boxes, examined: scout.examined, setbacks: scout.setbacks, tight_spots }
+    Estimate { boxes: is_whole.then_some(boxes), examined: scout.examined, setbacks: scout.setbacks, tight_spots }
 }
 
 /// The first of `cubes`, each a span for every state, on which V is not proved to fall wherever the state
@@ -81,7 +69,7 @@ pub fn first_unproved_cube(
     let Ok(problem) = Problem::new(&bytes) else { return Some(0) };
     cubes.par_iter().enumerate().by_exponential_blocks().find_map_first(|(index, cube)| {
         let guide = &mut Pilot::new(budget, None, Levels::NONE);
-        with_simd!(budget.simd(), simd => problem.falls_on_cube(&mut Prover { simd, levels: Levels::NONE, guide }, cube, epsilon))
+        with_simd!(budget.simd(), simd => problem.falls_on_cube(&mut Prover::new(simd, Levels::NONE, guide), cube, epsilon))
             .err()
             .map(|_| index)
     })

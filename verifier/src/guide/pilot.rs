@@ -127,8 +127,12 @@ impl Guide for Pilot<'_> {
     fn set_short_cut(&mut self, is_short_cut: bool) {
         self.short_cut_ends = is_short_cut.then_some(self.boxes + SHORT_CUT);
     }
+
+    fn is_stopped(&self) -> bool {
+        self.budget.is_out_of_time()
+    }
 }
 
-fn undecided(task: &Task, reason: &'static str) -> Unproved {
+pub fn undecided(task: &Task, reason: &'static str) -> Unproved {
     Unproved::Undecided(Failure { obligation: task.statement.obligation, reason, point: None })
 }

@@ -8,10 +8,13 @@ use crate::kernel::cells::Cells;
 use crate::kernel::worker::{Stuck, Worker};
 use crate::kernel::{Crew, Round, Task};
 use crate::report::{Budget, Failure, Point, Unproved};
+use rayon::prelude::*;
 use std::collections::VecDeque;
 
 /// Boxes kept in each generation when the size of a proof is estimated.
 pub const SAMPLE: usize = 2048;
+/// Fewer boxes are not worth another thread.
+const LEAST_SHARE: usize = 16 * LANES;
 /// The boxes that an estimate reports.
 const TIGHT_SPOTS: usize = 192;
 
@@ -39,7 +42,7 @@ impl<'a> Scout<'a> {
     /// to about `sample` boxes, which then stand for more.
     pub fn estimate(&mut self, task: &Task, mut open: Cells, sample: usize) -> f64 {
         let chart = task.statement.chart;
-        let (mut worker, mut total, mut weight) = (Worker::new(task, Cells::none(chart.dimension)), 0.0, 1.0);
+        let (mut workers, mut total, mut weight) = (Vec::new(), 0.0, 1.0);
         self.tight_spots.clear();
         while !open.is_empty() && self.may_go_on() {
             total += weight * open.len() as f64;
@@ -58,18 +61,23 @@ impl<'a> Scout<'a> {
             }
             self.tight_spots.drain(..self.tight_spots.len().saturating_sub(TIGHT_SPOTS));
 
-            // Each batch goes on top of the next generation, and the worker replaces it by what is left of it.
-            for first in (0..open.len()).step_by(LANES) {
-                if self.budget.is_out_of_time() {
-                    break;
+            let threads = rayon::current_num_threads().min(open.len().div_ceil(LEAST_SHARE));
+            workers.resize_with(threads.max(workers.len()), || Worker::new(task, Cells::none(chart.dimension)));
+            // Each batch goes on top of a worker's next generation, and it replaces that by what is left of it.
+            workers[..threads].par_iter_mut().enumerate().for_each(|(thread, worker)| {
+                let firsts = (thread * LANES..open.len()).step_by(threads * LANES);
+                for first in firsts.take_while(|_| !self.budget.is_out_of_time()) {
+                    let batch = first..open.len().min(first + LANES);
+                    batch.clone().for_each(|index| worker.open.push(open.get(index)));
+                    worker.step(batch.len(), self.levels);
                 }
-                let batch = first..open.len().min(first + LANES);
-                batch.clone().for_each(|index| worker.open.push(open.get(index)));
-                worker.step(batch.len(), self.levels);
+            });
+            open = Cells::none(chart.dimension);
+            for worker in &mut workers {
+                std::mem::replace(&mut worker.open, Cells::none(chart.dimension)).iter().for_each(|cell| open.push(cell));
                 worker.stuck.drain(..).for_each(|stuck| self.give_way(task, stuck));
+                self.examined += std::mem::take(&mut worker.examined);
             }
-            self.examined += std::mem::take(&mut worker.examined);
-            open = std::mem::replace(&mut worker.open, Cells::none(chart.dimension));
         }
         total
     }
@@ -79,7 +87,7 @@ impl<'a> Scout<'a> {
         let (mut crew, mut until) = (Crew::new(task, open), self.examined + patience);
         let most = self.examined.saturating_add(self.budget.boxes);
         while crew.is_open() && self.examined < until.min(most) && self.may_go_on() {
-            let (examined, stuck) = crew.run(task, round, self.levels);
+            let (examined, stuck) = crew.run(task, round, self.levels, &|| self.budget.is_out_of_time());
             self.examined += examined;
             if !stuck.is_empty() {
                 until = self.examined + patience;
@@ -88,8 +96,8 @@ impl<'a> Scout<'a> {
         }
     }
 
-    fn may_go_on(&self) -> bool {
-        self.end.is_none() && !self.budget.is_out_of_time()
+    pub fn may_go_on(&self) -> bool {
+        self.end.is_none() && self.examined < self.budget.boxes.saturating_mul(2) && !self.budget.is_out_of_time()
     }
 
     /// Moves a level past a counterexample, or past a box too close to call, or else notes the end.

@@ -2,7 +2,6 @@
 
 use crate::enclosure::model::Model;
 use crate::enclosure::{Lanes, Mask, TINY};
-use crate::network::Network;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
@@ -21,47 +20,48 @@ pub fn of_function<S: Simd>(blame: &mut [Lanes<S>], argument: &Model<S>, error: 
 }
 
 /// Shares the spread of a `goal` that has `failed` among the coordinates. `hints` may say how each adds
-/// to its remainder.
+/// to its remainder. Where its polynomial itself fails `at_peak`, only tighter hypotheses can help, and the hints are theirs.
 #[simd]
 pub fn of_goal<S: Simd>(
     goal: &Model<S>,
+    at_peak: Lanes<S>,
     failed: Mask<S>,
     hints: &[Lanes<S>],
     blame: &mut [Lanes<S>],
-    scratch: &mut [[Lanes<S>; 4]],
+    scratch: &mut [Lanes<S>],
 ) {
     let zero = Lanes::splat(goal.remainder.simd, 0.0);
     let (mut all_curvature, mut all_hints, mut rest) = (zero + TINY, zero + TINY, goal.curvatures());
-    scratch.fill([zero; 4]);
+    scratch.fill(zero);
     for i in 0..blame.len() {
         let row;
         (row, rest) = rest.split_at(blame.len() - i);
         for (j, term) in row.iter().enumerate() {
-            scratch[i][0] += term.abs();
-            scratch[i + j][0] += term.abs();
+            scratch[i] += term.abs();
+            scratch[i + j] += term.abs();
         }
-        all_curvature += scratch[i][0];
+        all_curvature += scratch[i];
     }
     for hint in hints {
         all_hints += *hint;
     }
     let scale = 1.0 / (goal.linear + goal.swing + goal.remainder);
     for (i, blame) in blame.iter_mut().enumerate() {
-        let curvature = scratch[i][0];
+        let curvature = scratch[i];
         let hint = if hints.is_empty() { zero } else { hints[i] / all_hints };
         // Halving a side leaves slopes as they are, quarters curvature and cuts the remainder by eight.
         let part = goal.remainder.mul_add(hint * 2.0 + curvature / all_curvature, curvature);
+        let part = at_peak.max(0.0).mul_add(hint, part);
         *blame += failed.select(part * scale, zero);
     }
 }
 
-/// The blame for the remainder of V, or of its change.
+/// The blame for the remainder of V, or of its change. An error that goes as a power of the box's size is
+/// blamed that many times.
 pub struct NetworkBlame<S: Simd> {
     shares: Vec<Lanes<S>>,
-    /// On the same scale, the part of the change's remainder that came with the motion.
-    inherited: Lanes<S>,
-    /// A rough weight of each first-layer neuron in V.
-    importance: Vec<f64>,
+    /// The error that came with the motion.
+    pub inherited: Lanes<S>,
 }
 
 impl<S: Simd> std::ops::Deref for NetworkBlame<S> {
@@ -73,55 +73,41 @@ impl<S: Simd> std::ops::Deref for NetworkBlame<S> {
 }
 
 impl<S: Simd> NetworkBlame<S> {
-    pub fn new(simd: S, network: &Network, dimension: usize) -> Self {
+    pub fn new(simd: S, dimension: usize) -> Self {
         let zero = Lanes::splat(simd, 0.0);
-        Self { shares: vec![zero; dimension], inherited: zero, importance: importance(network) }
+        Self { shares: vec![zero; dimension], inherited: zero }
     }
 
     #[inline(always)]
     pub fn clear(&mut self, simd: S) {
-        self.inherited = Lanes::splat(simd, 0.0);
-        self.shares.fill(self.inherited);
+        self.shares.fill(Lanes::splat(simd, 0.0));
     }
 
-    /// For first-layer neuron `j`, whose slope is at most `steepest`.
+    /// For the `error` that a first-layer neuron's value brings.
     #[inline(always)]
-    pub fn of_neuron(&mut self, j: usize, sum: &Model<S>, steepest: Lanes<S>) {
-        accuse(&mut self.shares, sum, steepest * sum.linear * sum.linear * self.importance[j]);
+    pub fn of_neuron(&mut self, sum: &Model<S>, error: Lanes<S>) {
+        accuse(&mut self.shares, sum, error * 3.0 / (sum.linear + TINY));
     }
 
-    /// For the change of that neuron, whose sum has `moved`.
+    /// For the `error` that its change brings, when its sum has `moved`.
     #[inline(always)]
-    pub fn of_change(&mut self, j: usize, sum: &Model<S>, moved: &Model<S>, steepest: Lanes<S>) {
-        self.inherited += steepest * moved.remainder * self.importance[j];
-        // The remainder goes as r^3 |d| + r^2 (d's own spread), for a sum of spread r.
-        let weight = steepest * sum.linear * self.importance[j];
-        let through_sum = sum.linear.mul_add(moved.terms[0].abs() * 0.5, moved.linear + moved.swing);
-        accuse(&mut self.shares, sum, weight * through_sum);
-        accuse(&mut self.shares, moved, weight * sum.linear * 0.5);
+    pub fn of_change(&mut self, sum: &Model<S>, moved: &Model<S>, error: Lanes<S>) {
+        // The error goes as r^3 |d| + r^2 (d's own spread), for a sum of spread r.
+        let per_spread = error / sum.linear.mul_add(moved.terms[0].abs() * 0.5, moved.linear + TINY);
+        accuse(&mut self.shares, sum, (error * 3.0 - per_spread * moved.linear) / (sum.linear + TINY));
+        accuse(&mut self.shares, moved, per_spread);
     }
 
     /// After the change, adds the blame for the motion's own remainder.
     #[simd]
     pub fn inherit(&mut self, simd: S, motion_blame: &[Lanes<S>]) {
-        let mut total = Lanes::splat(simd, 1e-4);
+        let mut total = Lanes::splat(simd, TINY);
         for part in motion_blame {
             total += *part;
         }
-        let weight = if self.importance.is_empty() { 1.0 / total } else { self.inherited * 5.0 / total };
+        let weight = self.inherited * 3.0 / total;
         for (blame, part) in self.shares.iter_mut().zip(motion_blame) {
             *blame = part.mul_add(weight, *blame);
         }
     }
-}
-
-/// Roughly how much each neuron of the first layer can move V's outputs.
-fn importance(network: &Network) -> Vec<f64> {
-    let through = |rows: Vec<&[f32]>, weights: Vec<f64>| -> Vec<f64> {
-        let column = |j: usize| rows.iter().zip(&weights).map(|(row, w)| (f64::from(row[j]) * w).powi(2)).sum::<f64>();
-        (0..rows.first().map_or(0, |row| row.len())).map(|j| column(j).sqrt()).collect()
-    };
-    let last = through(network.output_weights.iter().map(Vec::as_slice).collect(), vec![1.0; network.offsets.len()]);
-    let inner = network.layers.iter().skip(1).rev();
-    inner.fold(last, |weights, layer| through(layer.iter().map(|neuron| &neuron[1..]).collect(), weights))
 }

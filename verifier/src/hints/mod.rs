@@ -3,6 +3,7 @@
 //! None of this is trusted. Each function only reads what the trusted code shows it.
 
 pub mod blame;
+pub mod multipliers;
 pub mod shear;
 pub mod split;
 pub mod substeps;

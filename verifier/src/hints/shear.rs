@@ -1,15 +1,18 @@
 //! The directions in which boxes should lie.
 //!
-//! A quadratic V is bounded exactly on boxes along its own axes. A steep switch in the dynamics, such
-//! as smoothed dry friction, needs boxes that are thin across it and no thinner along it.
+//! A quadratic V is bounded exactly on boxes along its own axes. A neuron needs boxes that are thin across it and no
+//! thinner along it, and so does a steep switch in the dynamics, such as smoothed dry friction.
 
 use crate::certificate::Certificate;
 use crate::graph::{Id, Input, Node, Unary};
+use crate::network::Network;
 
 /// A switch is steep if its argument changes this much from the middle of the ranges to their ends.
 const STEEP: f64 = 20.0;
+/// The weight of the ranges' own directions beside a network's. Without them, its cube could overshoot the ranges by far.
+const RANGES: f64 = 0.1;
 
-/// Boxes should be round in the norm `|rows * x|`, or in the ranges' own if there are no rows.
+/// Boxes should be round in the norm `|rows * x|`.
 pub struct Metric {
     rows: Vec<Vec<f64>>,
 }
@@ -25,14 +28,8 @@ impl Metric {
         let halves: Vec<_> = system.state_ranges().iter().map(|[low, high]| 0.5 * (high - low)).collect();
         let mut rows = switch_slopes(certificate);
         rows.retain(|row| row.iter().zip(&halves).map(|(slope, half)| slope.abs() * half).sum::<f64>() > STEEP);
-        if !rows.is_empty() {
-            rows.extend(
-                halves
-                    .iter()
-                    .enumerate()
-                    .map(|(i, half)| (0..halves.len()).map(|j| f64::from(i == j) / half).collect()),
-            );
-        }
+        let unit = |(i, half): (usize, &f64)| (0..halves.len()).map(|j| f64::from(i == j) * RANGES / half).collect();
+        rows.extend(neuron_slopes(network).into_iter().chain(halves.iter().enumerate().map(unit)));
         Self { rows }
     }
 
@@ -68,4 +65,23 @@ fn switch_slopes(Certificate { system, network, .. }: &Certificate) -> Vec<Vec<f
         slopes.iter_mut().zip(column).for_each(|(row, slope)| row.push(slope));
     }
     slopes
+}
+
+/// The first layer's weights on the states, each neuron's by its importance. Together they weigh as much as the ranges.
+fn neuron_slopes(network: &Network) -> Vec<Vec<f64>> {
+    let weighted = |(neuron, weight): (&Vec<f32>, f64)| neuron[1..].iter().map(|&w| f64::from(w) * weight.sqrt()).collect();
+    let rows: Vec<Vec<f64>> = network.layers[0].iter().zip(importance(network)).map(weighted).collect();
+    let gain = (network.scale.len() as f64 / rows.iter().flatten().fold(f64::MIN_POSITIVE, |sum, x| sum + x * x)).sqrt();
+    rows.iter().map(|row| row.iter().zip(&network.scale).map(|(x, &scale)| x * f64::from(scale) * gain).collect()).collect()
+}
+
+/// Roughly how much each neuron of the first layer can move V's outputs.
+fn importance(network: &Network) -> Vec<f64> {
+    let through = |rows: Vec<&[f32]>, weights: Vec<f64>| -> Vec<f64> {
+        let column = |j: usize| rows.iter().zip(&weights).map(|(row, w)| (f64::from(row[j]) * w).powi(2)).sum::<f64>();
+        (0..rows.first().map_or(0, |row| row.len())).map(|j| column(j).sqrt()).collect()
+    };
+    let last = through(network.output_weights.iter().map(Vec::as_slice).collect(), vec![1.0; network.offsets.len()]);
+    let inner = network.layers.iter().skip(1).rev();
+    inner.fold(last, |weights, layer| through(layer.iter().map(|neuron| &neuron[1..]).collect(), weights))
 }

@@ -1,9 +1,18 @@
-//! Which side of a box to halve.
+//! Which side of a box to halve, and whether to take the sides of its corners in turn first.
 
 /// A box with no side longer than this is too close to call.
 const SMALLEST_SIDE: f64 = 1.0 / (1 << 26) as f64;
 /// No side is halved while another is this many times longer, whatever the blame.
 const MOST_ASPECT: f64 = 256.0;
+/// The most corners whose sides are taken in turn on a large box, and how many more for each halving of all its sides.
+const CORNERS: f64 = 2.0;
+const CORNERS_PER_HALVING: f64 = 0.3;
+
+/// Each corner doubles the tries that a box takes, so a large box is better halved. A small one may lie where corners meet.
+pub fn is_worth_picking(sides: &[[f64; 2]], corners: f64) -> bool {
+    let longest = sides.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
+    corners > 0.0 && corners <= CORNERS - CORNERS_PER_HALVING * longest.log2().min(0.0)
+}
 
 /// The most blamed side that is not too short; none if the box is too small to go on with.
 pub fn axis(sides: &[[f64; 2]], blame: impl Fn(usize) -> f64) -> Option<usize> {
@@ -12,8 +21,10 @@ pub fn axis(sides: &[[f64; 2]], blame: impl Fn(usize) -> f64) -> Option<usize> {
         if high - low > longest.1 {
             longest = (i, high - low);
         }
-        if blame(i) > blamed.1 {
-            blamed = (i, blame(i));
+        // A goal that looks the same at every scale blames the same side for ever, so long sides count for more.
+        let urgency = blame(i) * (high - low).sqrt();
+        if urgency > blamed.1 {
+            blamed = (i, urgency);
         }
     }
     let [low, high] = sides.get(blamed.0).filter(|_| longest.1 >= SMALLEST_SIDE)?;

@@ -5,7 +5,7 @@ use crate::system::{Motion, System};
 
 /// No substep is longer than this many of the plant's time constants.
 const LONGEST_SUBSTEP: f64 = 0.25;
-const MOST_SUBSTEPS: f64 = 64.0;
+const MOST_SUBSTEPS: f64 = 1024.0;
 
 /// The number of substeps in a period.
 pub fn count(system: &System, period: f64) -> usize {

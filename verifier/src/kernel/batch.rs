@@ -32,6 +32,8 @@ pub struct Batch {
     pub sides: Vec<[Row; 2]>,
     /// Bit k says which side of the k-th straddled corner to take.
     pub path: Row,
+    /// How many corners may have a side picked: none, or [`MOST_CORNERS`].
+    pub picks: Row,
 }
 
 /// What an examiner found out about a [`Batch`]. The first three have a bit for each box.
@@ -45,6 +47,8 @@ pub struct Findings {
     pub refuted: u64,
     /// How many straddled corners had a side picked.
     pub corners: Row,
+    /// How many were relaxed. No proof depends on this.
+    pub relaxed: Row,
     /// For each coordinate, the ends within [-1, 1] outside which the statement holds, on every side of a corner.
     pub remaining: Vec<[Row; 2]>,
     /// For each coordinate, how much halving it should help. No proof depends on this.

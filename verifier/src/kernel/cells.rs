@@ -11,7 +11,9 @@ pub struct Paths {
 }
 
 impl Paths {
-    /// Nothing is proved yet.
+    /// Nothing is proved yet, and the next try relaxes the corners, which is often enough.
+    pub const RELAXED: Self = Self { next: 0, count: 0 };
+    /// Nothing is proved yet, and the next try picks sides.
     pub const ALL: Self = Self { next: 0, count: 1 };
 }
 
@@ -32,7 +34,7 @@ impl Cells {
 
     /// The whole cube.
     pub fn cube(dimension: usize) -> Self {
-        Self { dimension, sides: vec![[-1.0, 1.0]; dimension], paths: vec![Paths::ALL] }
+        Self { dimension, sides: vec![[-1.0, 1.0]; dimension], paths: vec![Paths::RELAXED] }
     }
 
     pub fn len(&self) -> usize {

@@ -51,7 +51,7 @@ pub struct Standing<'a> {
 }
 
 /// Everything about a proof that can't make it wrong.
-pub trait Guide {
+pub trait Guide: Sync {
     /// Gives the first round of a task, or ends the proof.
     fn begin(&mut self, task: &Task) -> Result<Round, Unproved>;
 
@@ -60,6 +60,9 @@ pub trait Guide {
 
     /// Says whether the tasks from here on are a short cut, which is worth only a little work.
     fn set_short_cut(&mut self, is_short_cut: bool);
+
+    /// Whether to end the round under way.
+    fn is_stopped(&self) -> bool;
 }
 
 /// Proves the task's statement on its whole chart.
@@ -67,7 +70,7 @@ pub fn cover(task: &Task, guide: &mut dyn Guide) -> Proof {
     let mut round = guide.begin(task)?;
     let mut crew = Crew::new(task, Cells::cube(task.statement.chart.dimension));
     while crew.is_open() {
-        let (examined, stuck) = crew.run(task, round, task.levels);
+        let (examined, stuck) = crew.run(task, round, task.levels, &|| guide.is_stopped());
         round = guide.review(task, Standing { examined, stuck, crew: &crew })?;
     }
     Ok(())
@@ -95,7 +98,7 @@ impl<'a> Crew<'a> {
     }
 
     /// Runs one round. Returns the number of boxes examined in it, and those at which workers stopped.
-    pub fn run(&mut self, task: &Task<'a>, round: Round, levels: Levels) -> (u64, Vec<Stuck>) {
+    pub fn run(&mut self, task: &Task<'a>, round: Round, levels: Levels, stop: &(dyn Fn() -> bool + Sync)) -> (u64, Vec<Stuck>) {
         let workers = &mut self.workers;
         while workers.len() < round.workers {
             workers.push(Worker::new(task, Cells::none(task.statement.chart.dimension)));
@@ -103,7 +106,7 @@ impl<'a> Crew<'a> {
         share_work(workers);
         let run = |worker: &mut Worker| {
             for _ in 0..round.steps {
-                if worker.open.is_empty() || !worker.stuck.is_empty() {
+                if worker.open.is_empty() || !worker.stuck.is_empty() || stop() {
                     break;
                 }
                 worker.step(LANES, levels);

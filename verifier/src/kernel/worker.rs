@@ -1,7 +1,7 @@
 //! One step of the branch and bound: a box gives way to boxes that hold all that is not proved of it.
 
 use super::Task;
-use super::batch::{Batch, Examiner, Findings, Levels};
+use super::batch::{Batch, Examiner, Findings, Levels, MOST_CORNERS};
 use super::cells::{Cells, Paths};
 use crate::enclosure::LANES;
 use crate::hints::split;
@@ -39,7 +39,7 @@ impl<'a> Worker<'a> {
             examined: 0,
             examiner: (task.examiner)(),
             taken: Cells::none(dimension),
-            batch: Batch { levels: task.levels, sides: rows.clone(), path: [0.0; LANES] },
+            batch: Batch { levels: task.levels, sides: rows.clone(), path: [0.0; LANES], picks: [0.0; LANES] },
             findings: Findings { remaining: rows, blame: vec![[0.0; LANES]; dimension], ..Findings::default() },
             scratch: vec![[0.0; 2]; dimension],
         }
@@ -52,6 +52,7 @@ impl<'a> Worker<'a> {
         for lane in 0..LANES {
             let (sides, paths) = self.taken.get(lane.min(self.taken.len() - 1));
             self.batch.path[lane] = paths.next.into();
+            self.batch.picks[lane] = if paths.count == 0 { 0.0 } else { MOST_CORNERS.into() };
             for ([middle, radius], [low, high]) in self.batch.sides.iter_mut().zip(sides) {
                 // Sides lie in [-1, 1], so each of these operations is off by under 2^-53.
                 (middle[lane], radius[lane]) = (0.5 * (low + high), 0.5 * (high - low) + f64::EPSILON);
@@ -81,7 +82,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Trims the box to what is still in doubt, and halves it.
+    /// Trims the box to what is still in doubt, and halves it or picks the sides of its corners.
     fn divide(&mut self, lane: usize) {
         let (whole, remaining) = (self.taken.get(lane).0, &self.findings.remaining);
         for (i, trimmed) in self.scratch.iter_mut().enumerate() {
@@ -93,12 +94,15 @@ impl<'a> Worker<'a> {
             let [low, high] = whole[i];
             *trimmed = [low.max(middle + radius * from - f64::EPSILON), high.min(middle + radius * to + f64::EPSILON)];
         }
+        if self.batch.picks[lane] == 0.0 && split::is_worth_picking(&self.scratch, self.findings.relaxed[lane]) {
+            return self.open.push((&self.scratch, Paths::ALL));
+        }
         let blame = |i: usize| self.findings.blame[i][lane] * (remaining[i][1][lane] - remaining[i][0][lane]);
         let Some(axis) = split::axis(&self.scratch, blame) else { return self.give_up(lane, false) };
         let [low, high] = self.scratch[axis];
         for half in [[low, 0.5 * (low + high)], [0.5 * (low + high), high]] {
             self.scratch[axis] = half;
-            self.open.push((&self.scratch, Paths::ALL));
+            self.open.push((&self.scratch, Paths::RELAXED));
         }
     }
 

@@ -30,7 +30,7 @@ impl Problem<'_> {
         Ok(())
     }
 
-    pub fn decrease_on(chart: &Chart) -> Statement<'_> {
+    fn decrease_on(chart: &Chart) -> Statement<'_> {
         Statement { obligation: Obligation::Decrease, denial: "V does not fall there", chart }
     }
 
@@ -53,7 +53,7 @@ impl Problem<'_> {
     }
 
     /// The ranges, once for each core's part of the parameters.
-    pub fn decrease_charts(&self) -> Vec<(Chart, Option<(Ellipsoid, f64)>)> {
+    fn decrease_charts(&self) -> Vec<(Chart, Option<(Ellipsoid, f64)>)> {
         match self.certificate.claim {
             Claim::Trap { .. } => vec![(self.chart(&self.ranges.parameters, None), None)],
             Claim::Basin { .. } => {
@@ -63,7 +63,7 @@ impl Problem<'_> {
     }
 
     /// Puts the decrease to a judge.
-    pub fn falls<'a, S: Simd>(
+    fn falls<'a, S: Simd>(
         &'a self,
         simd: S,
         chart: &Chart,

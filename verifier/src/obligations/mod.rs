@@ -53,7 +53,7 @@ pub(crate) fn prove(bytes: &[u8], first: Obligation, simd: Level, guide: &mut dy
     let (problem, mut order) = (Problem::new(bytes)?, ORDER);
     order.rotate_left(ORDER.iter().position(|&obligation| obligation == first).unwrap_or(0));
     with_simd!(simd, simd => {
-        let prover = &mut Prover { simd, levels: levels_of(&problem.certificate), guide };
+        let prover = &mut Prover::new(simd, levels_of(&problem.certificate), guide);
         order.into_iter().try_for_each(|obligation| problem.meet(obligation, prover))
     })
 }
@@ -64,12 +64,18 @@ pub(crate) fn levels_of(certificate: &Certificate) -> Levels {
 
 /// Hands statements to the kernel, all at the same levels.
 pub(crate) struct Prover<'a, S: Simd> {
-    pub simd: S,
-    pub levels: Levels,
-    pub guide: &'a mut dyn Guide,
+    simd: S,
+    levels: Levels,
+    guide: &'a mut dyn Guide,
+    /// The kernel's, except in [`Problem::show_tasks`].
+    cover: fn(&Task, &mut dyn Guide) -> Proof,
 }
 
-impl<S: Simd> Prover<'_, S> {
+impl<'a, S: Simd> Prover<'a, S> {
+    pub fn new(simd: S, levels: Levels, guide: &'a mut dyn Guide) -> Self {
+        Self { simd, levels, guide, cover: kernel::cover }
+    }
+
     /// Proves what the closures that `examine` makes put to a judge, on the statement's whole chart.
     fn cover<E>(&mut self, statement: Statement, examine: impl Fn() -> E) -> Proof
     where
@@ -77,7 +83,7 @@ impl<S: Simd> Prover<'_, S> {
     {
         let simd = self.simd;
         let examiner = &|| Judge::examiner(simd, statement.chart.dimension, examine());
-        kernel::cover(&Task { statement, levels: self.levels, examiner }, self.guide)
+        (self.cover)(&Task { statement, levels: self.levels, examiner }, self.guide)
     }
 }
 
@@ -99,6 +105,16 @@ impl<'a> Problem<'a> {
         let ranges = ranges(&certificate.system)?;
         let (dynamics, metric) = (Dynamics::new(&certificate.system, ranges.period), Metric::new(&certificate));
         Ok(Self { runtime, certificate, ranges, dynamics, metric })
+    }
+
+    /// Shows the guide the tasks that decide a proof's cost, and proves none. Tells whether it let them all begin.
+    pub fn show_tasks(&self, simd: Level, guide: &mut dyn Guide) -> bool {
+        use Obligation::*;
+        with_simd!(simd, simd => {
+            let cover = |task: &Task, guide: &mut dyn Guide| guide.begin(task).map(drop);
+            let prover = &mut Prover { simd, levels: levels_of(&self.certificate), guide, cover };
+            [Defined, Faces, Constraints, Decrease].into_iter().all(|obligation| self.meet(obligation, prover).is_ok())
+        })
     }
 
     fn meet<S: Simd>(&self, obligation: Obligation, prover: &mut Prover<S>) -> Proof {

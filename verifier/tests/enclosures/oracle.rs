@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 use roacert_verifier::enclosure::interval::Interval;
+use roacert_verifier::enclosure::maximum::Maximiser;
 use roacert_verifier::enclosure::model::Model;
 use roacert_verifier::enclosure::smooth::Smooth;
 use roacert_verifier::enclosure::{LANES, Lanes};
@@ -132,7 +133,12 @@ pub struct Enclosure {
 impl Enclosure {
     /// One for each lane; none where the model is unbounded, or `valid` has a zero bit.
     pub fn of<S: Simd>(simd: S, model: &Model<S>, valid: u64) -> Vec<Option<Self>> {
-        let upper = model.upper(simd, &mut vec![[Lanes::splat(simd, 0.0); 4]; model.slopes().len()]);
+        let upper = {
+            // Each call starts from the peak that the last one found.
+            let mut maximiser = Maximiser::new(simd, model.slopes().len());
+            let bounds = [(); 3].map(|()| maximiser.upper(simd, model));
+            bounds[1].simd_lt(bounds[0]).select(bounds[1].min(bounds[2]), bounds[0])
+        };
         let (valid, size) = (valid & model.is_bounded().to_bitmask(), model.size());
         let of_lane = |lane: usize| Self {
             terms: model.terms.iter().map(|term| term[lane]).collect(),

@@ -1,12 +1,15 @@
 //! Finds the real cause when a system has no equilibrium, or no core, that a basin can be proved for.
 //! Each cause is put to a test of its own, so that none is given as a guess.
 
+mod obstacle;
 mod operations;
 mod sides;
 
+pub use obstacle::Obstacle;
+
 use super::cores::{self, Cores};
 use super::figures::{down, magnitude, up};
-use super::{Eigenvalue, Linearisation, Monitor, NewRange, Place, Reason};
+use super::{Eigenvalue, Linearisation, Schedule, NewRange, Place, Reason};
 use crate::simulate::{Equilibrium, Plant, Stability};
 use nalgebra::{DMatrix, DVector};
 use operations::{AT, Singularities, tight_constraint};
@@ -28,6 +31,7 @@ const SMALL_CORE: f64 = 1e-5;
 pub struct Diagnosis<'a> {
     pub system: &'a System,
     pub plant: &'a Plant,
+    pub schedule: &'a Schedule<'a>,
 }
 
 impl Diagnosis<'_> {
@@ -135,14 +139,14 @@ impl Diagnosis<'_> {
     }
 
     /// Why no core was found about a stable equilibrium that has room. `moves` tells whether the parameters move it.
-    pub fn no_core(self, nominal: &Equilibrium, moves: bool, monitor: &Monitor) -> Reason {
+    pub fn no_core(self, nominal: &Equilibrium, moves: bool) -> Reason {
         let point = [nominal.state.clone(), self.plant.middle_parameters()].concat();
         let constrained = |constraint| Reason::Constrained { at: self.place(&point), constraint, stable: Vec::new() };
         (self.singularity(&point, Some(nominal)))
             .or_else(|| tight_constraint(self.system, &point, SMALL_CORE).map(constrained))
             .or_else(|| self.blame_parameters(nominal, moves))
             .or_else(|| self.blame_size(nominal, &point))
-            .or_else(|| self.blame_period(nominal, monitor))
+            .or_else(|| self.blame_period(nominal))
             .or_else(|| self.blame_corner_between_ticks(&point))
             .unwrap_or_else(|| Reason::NoCore {
                 at: self.place(&point),
@@ -175,7 +179,7 @@ impl Diagnosis<'_> {
             Vec::from_iter(self.plant.parameters.iter().map(|[low, high]| low + (high - low) * random.random::<f64>()))
         });
         trials.find_map(|parameters| self.stays_stable(nominal, &parameters).err()).or_else(|| {
-            Cores::exist_for_fixed_parameters(self.system, self.plant, nominal)
+            Cores::exist_for_fixed_parameters(self.system, self.plant, nominal, self.schedule)
                 .then_some(Reason::ParametersTooWide { moves })
         })
     }
@@ -211,7 +215,7 @@ impl Diagnosis<'_> {
     }
 
     /// The period is the cause if it spans many time constants, and a shorter one has a core.
-    fn blame_period(self, nominal: &Equilibrium, monitor: &Monitor) -> Option<Reason> {
+    fn blame_period(self, nominal: &Equilibrium) -> Option<Reason> {
         let (period, time_constant) = (self.plant.period?, fastest_rate(self.system).recip());
         let has_core = |&shorter: &f64| {
             let mut system = self.system.clone();
@@ -219,11 +223,11 @@ impl Diagnosis<'_> {
             system.sampling.iter_mut().for_each(|sampling| sampling.period = node);
             let plant = Plant::new(&system);
             let found = plant.equilibrium(&nominal.state, &plant.middle_parameters());
-            found.is_ok_and(|found| Cores::find(&system, &plant, &found, None).is_some())
+            found.is_ok_and(|found| Cores::find(&system, &plant, &found, None, self.schedule).is_some())
         };
         let shorter =
-            [16.0, 8.0, 4.0, 2.0, 1.0].map(|count| count * time_constant).map(|time| down(time, magnitude(time)));
-        let mut shorter = shorter.into_iter().filter(|&shorter| shorter < 0.7 * period && !monitor.is_stopped());
+            [200.0, 50.0, 16.0, 4.0, 1.0].map(|count| count * time_constant).map(|time| down(time, magnitude(time)));
+        let mut shorter = shorter.into_iter().filter(|&shorter| shorter < 0.7 * period && !self.schedule.is_stopped());
         Some(Reason::PlantTooFast { period, time_constant, provable_period: shorter.find(has_core)? })
     }
 

@@ -1,8 +1,8 @@
 //! The paper's loss: a smoothed count of the points below the lowest V of any violator, and Adam on it.
 
 use crate::device::DeviceError;
-use crate::learn::batch::{Batch, Role, SampleLoss};
-use crate::learn::ground::Ground;
+use crate::learn::batch::{Batch, Role, Roles, SampleLoss};
+use crate::learn::training_set::TrainingSet;
 use crate::learn::kernel::Kernel;
 use crate::learn::objective::{Objective, values};
 use crate::learn::shape::Shape;
@@ -42,7 +42,7 @@ pub struct Smoothing {
     tie: f32,
     /// The width of the corner at which a point becomes a violator.
     onset: f32,
-    /// A point is a violator unless V falls at least this fast, in units of the ground's rate.
+    /// A point is a violator unless V falls at least this fast, in units of the training set's rate.
     margin: f32,
 }
 
@@ -63,10 +63,10 @@ impl Smoothing {
 }
 
 impl Points {
-    /// `points` in the ground's coordinates, to be trained on `device`.
-    pub fn new(ground: &Ground, points: &[f64], device: crate::device::Device) -> Result<Self, DeviceError> {
-        let (batch, fused) = (ground.batch(points, |_, role| role), device == crate::device::Device::Cpu);
-        Ok(Self { batch, change: ground.change(), device: device.burn()?, fused })
+    /// `points` in the training set's coordinates, to be trained on `device`.
+    pub fn new(training: &TrainingSet, points: &[f64], device: crate::device::Device) -> Result<Self, DeviceError> {
+        let (batch, fused) = (training.batch(points, |_, role| role), device == crate::device::Device::Cpu);
+        Ok(Self { batch, change: training.change(), device: device.burn()?, fused })
     }
 
     /// The smoothed count, and the points that its gradient depends on, with the [`Slopes`] of minus it.
@@ -142,7 +142,7 @@ impl Slopes {
 
 impl SampleLoss for Slopes {
     #[inline(always)]
-    fn at<S: Simd>(&self, value: f32x8<S>, change: f32x8<S>, role: [f32x8<S>; 7]) -> [f32x8<S>; 3] {
+    fn at<S: Simd>(&self, value: f32x8<S>, change: f32x8<S>, role: Roles<S>) -> [f32x8<S>; 3] {
         let [by_change, by_value, ..] = role;
         [by_value.mul_add(value, by_change * change), by_value, by_change]
     }
@@ -184,7 +184,7 @@ impl<'a, F: Family> Descent<'a, F> {
 mod tests {
     use super::super::{composite::Composite, grid};
     use super::*;
-    use crate::learn::ground::Settling;
+    use crate::learn::training_set::Settling;
     use crate::simulate::{Plant, Survey};
     use nalgebra::{DMatrix, DVector, dmatrix};
     use rand::SeedableRng;
@@ -195,11 +195,11 @@ mod tests {
         let (plant, mut random) = (Plant::new(&file.system), rand_pcg::Pcg64Mcg::seed_from_u64(0));
         let goal = plant.equilibrium(&file.guess, &[]).unwrap().goal(0.05);
         let survey = Survey::new(&plant, &[(Vec::new(), goal)], 100, &mut random, || false);
-        let mut ground = Ground::new(&plant, &survey, &file.guess, 0.5, Settling::Point(&|_| false));
-        ground.frame.transform = DMatrix::identity(2, 2);
+        let mut training = TrainingSet::new(&plant, &survey, &file.guess, 0.5, Settling::Point(&|_| false), &[]);
+        training.frame.transform = DMatrix::identity(2, 2);
         let family = Composite::new(&dmatrix![1.5, -0.5; -0.5, 1.0], 8);
         let parameters = family.random(&mut random);
-        (Points::new(&ground, &grid::states(&plant), Default::default()).unwrap(), family, parameters)
+        (Points::new(&training, &grid::states(&plant), Default::default()).unwrap(), family, parameters)
     }
 
     #[test]

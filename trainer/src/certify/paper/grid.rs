@@ -1,6 +1,6 @@
 //! The paper's grid, and the check of a cube around each of its points.
 
-use crate::certify::prover::value;
+use crate::certify::proposal::value;
 use crate::simulate::Plant;
 use roacert_verifier::certificate::Certificate;
 use roacert_verifier::enclosure::interval::Ball;

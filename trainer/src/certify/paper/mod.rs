@@ -7,12 +7,14 @@ pub(super) mod grid;
 mod smoothness;
 
 use super::diagnosis::Diagnosis;
-use super::prover::{Offer, Prover};
-use super::{BadRequest, CertifyError, Place, Reason, Stage, quadratic};
+use super::proposal::{Levels, Proposal};
+use super::prover::Prover;
+use super::{BadRequest, CertifyError, Place, Reason, Schedule, Stage, quadratic};
 use crate::SystemFile;
-use crate::learn::ground::{Ground, Settling};
+use crate::learn::training_set::{TrainingSet, Settling};
 use crate::learn::shape::Frame;
 use crate::simulate::{Equilibrium, Plant};
+use crate::tuning::deadline;
 use composite::{BETA, Composite};
 use count::{Descent, Family, Points, Smoothing};
 use nalgebra::{DMatrix, DVector};
@@ -52,7 +54,7 @@ pub struct Paper {
 
 impl Paper {
     /// Refuses a system that the method does not cover.
-    pub fn new(file: &SystemFile, plant: &Plant) -> Result<Self, CertifyError> {
+    pub fn new(file: &SystemFile, plant: &Plant, schedule: &Schedule) -> Result<Self, CertifyError> {
         if plant.period.is_some() {
             return Err(BadRequest::PaperNeedsContinuousTime.into());
         }
@@ -62,7 +64,7 @@ impl Paper {
         if plant.states() > grid::MOST_STATES {
             return Err(BadRequest::PaperNeedsFewStates { states: plant.states() }.into());
         }
-        let nominal = Diagnosis { system: &file.system, plant }.nominal(&file.guess)?;
+        let nominal = Diagnosis { system: &file.system, plant, schedule }.nominal(&file.guess)?;
         let balls = Smoothness::about(&file.system, &nominal.state);
         if balls.is_empty() {
             return Err(BadRequest::PaperNeedsSmoothness { at: Place::new(&file.system, &nominal.state) }.into());
@@ -74,21 +76,21 @@ impl Paper {
 
     /// Trains, and has the level that the cubes propose proved now and then.
     pub fn learn(&self, prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyError> {
-        let (plant, monitor) = (prover.plant, prover.monitor);
+        let (plant, schedule) = (prover.problem.plant, prover.schedule);
         let exempt = |point: &[f64]| plant.distance(point, &self.nominal.state) < 1e-3;
         // Near the equilibrium, every candidate falls at least at this rate.
         let rate = self.p1.symmetric_eigenvalues().max().recip();
-        let mut ground = Ground::new(plant, prover.survey, &self.nominal.state, rate, Settling::Point(&exempt));
+        let mut training = TrainingSet::new(plant, &prover.problem.survey, &self.nominal.state, rate, Settling::Point(&exempt), &[]);
         // The paper's norms are in the file's units, so the frame may only scale all states alike.
         let n = plant.states();
-        let radius = ground.unframe.norm() / (n as f64).sqrt();
-        ground.frame = Frame { transform: DMatrix::identity(n, n) / radius, ..ground.frame };
+        let radius = training.unframe.norm() / (n as f64).sqrt();
+        training.frame = Frame { transform: DMatrix::identity(n, n) / radius, ..training.frame };
 
-        let points = &Points::new(&ground, &grid::states(plant), monitor.options.device)?;
-        let (frame, family) = (&ground.frame, &Composite::new(&self.p1, NEURONS));
+        let points = &Points::new(&training, &grid::states(plant), prover.problem.options.device)?;
+        let (frame, family) = (&training.frame, &Composite::new(&self.p1, NEURONS));
         let keep = |prover: &mut Prover, descent: &Descent<Composite>| {
-            if let Some((offer, _)) = self.propose(prover, family, &descent.weights(), frame) {
-                prover.prove(offer, BOXES);
+            if let Some((proposal, _)) = self.propose(prover, family, &descent.weights(), frame) {
+                prover.prove(proposal, BOXES);
             }
         };
         // So that an early stop has something to keep.
@@ -97,17 +99,17 @@ impl Paper {
         let (start, margin) = self.scout(prover, points, frame, random);
         let mut descent = Descent::new(family, points, &family.widened(&start, random));
         for round in 1..=ROUNDS {
-            let progress = monitor.keep_pace(0.5 + 0.5 * round as f64 / ROUNDS as f64, 0.6);
-            monitor.show(Stage::Learning { progress });
-            for _ in (0..STEPS_IN_A_ROUND).take_while(|_| !monitor.is_past(0.7)) {
+            let progress = schedule.keep_pace(0.5 + 0.5 * round as f64 / ROUNDS as f64, 0.6);
+            schedule.show(Stage::Learning { progress });
+            for _ in (0..STEPS_IN_A_ROUND).take_while(|_| !schedule.is_past(deadline::LEARNING)) {
                 descent.step(Smoothing::at(progress, margin), LEARNING_RATE);
             }
             keep(prover, &descent);
-            if monitor.is_past(0.7) {
+            if schedule.is_past(deadline::LEARNING) {
                 break;
             }
         }
-        if prover.best.is_none() && prover.failure.is_none() && !monitor.was_cut_short() {
+        if prover.best().is_none() && prover.failure().is_none() && !schedule.was_cut_short() {
             return Err(Reason::GridTooCoarse.into());
         }
         Ok(())
@@ -115,11 +117,11 @@ impl Paper {
 
     /// The parameters of the narrow network that keeps the most cubes, and the margin that it was trained with.
     fn scout(&self, prover: &Prover, points: &Points, frame: &Frame, random: &mut Pcg64Mcg) -> (Vec<f32>, f32) {
-        let (monitor, family) = (prover.monitor, &Composite::new(&self.p1, SCOUT_NEURONS));
-        let has_time = || !monitor.is_past(0.35);
+        let (schedule, family) = (prover.schedule, &Composite::new(&self.p1, SCOUT_NEURONS));
+        let has_time = || !schedule.is_past(0.35);
         let mut best = (0, family.random(random), MARGINS[0]);
         for (index, margin) in MARGINS.into_iter().enumerate().take_while(|_| has_time()) {
-            monitor.show(Stage::Learning { progress: 0.5 * index as f64 / MARGINS.len() as f64 });
+            schedule.show(Stage::Learning { progress: 0.5 * index as f64 / MARGINS.len() as f64 });
             let train = |start: &Vec<f32>| {
                 let (mut descent, mut checked) = (Descent::new(family, points, start), Vec::new());
                 for step in (0..SCOUT_STEPS).take_while(|_| has_time()) {
@@ -140,19 +142,20 @@ impl Paper {
     }
 
     /// A certificate for these weights, not yet proved, at the level that the cubes propose; and the cubes kept.
-    fn propose(&self, prover: &Prover, family: &Composite, weights: &[f32], frame: &Frame) -> Option<(Offer, usize)> {
-        let network = family.shape().network(weights, frame, &prover.plant.half_ranges())?;
+    fn propose(&self, prover: &Prover, family: &Composite, weights: &[f32], frame: &Frame) -> Option<(Proposal, usize)> {
+        let network = family.shape().network(weights, frame, &prover.problem.plant.half_ranges())?;
         let (w1, eigenvalues) = (family.stretch(weights).0 * frame.transform[0], self.p1.symmetric_eigenvalues());
         let epsilons = self.balls.iter().map(|ball| ball.epsilon(BETA, w1, [eigenvalues.min(), eigenvalues.max()]));
         let closed_form = epsilons.fold(0.0, f64::max);
 
-        let draft = prover.draft(&network, [f32::MAX, 0.0], RETREAT)?;
-        let proposal = grid::propose(&draft.certificate, prover.plant, closed_form, prover.monitor.budget())?;
-        let mut offer = prover.draft(&network, [proposal.level, 0.0], RETREAT)?;
-        if let Claim::Basin { epsilon, .. } = &mut offer.certificate.claim {
+        let problem = prover.problem;
+        let draft = |start| Proposal::draft(problem, problem.cores(), &network, Levels { start, least: 0.0, step: RETREAT });
+        let kept = grid::propose(&draft(f32::MAX)?.certificate, prover.problem.plant, closed_form, prover.schedule.budget())?;
+        let mut proposal = draft(kept.level)?;
+        if let Claim::Basin { epsilon, .. } = &mut proposal.certificate.claim {
             // A certificate's epsilon must also lie within its core.
             *epsilon = epsilon.min((closed_form as f32).next_down());
         }
-        Some((offer, proposal.cubes))
+        Some((proposal, kept.cubes))
     }
 }

@@ -3,14 +3,16 @@
 use super::kept::{Kept, Why};
 use crate::cli::output::Output;
 use roacert::Certified;
-use roacert::certify::Limit;
-use roacert::certify::figures::{at_least, at_most, bounds, sampled, sampled_percent, short};
+use roacert::certify::{LeftOut, Limit};
+use roacert::certify::figures::{at_least, at_most, bounds, inward, sampled, sampled_percent, short, within};
 use roacert::verifier::certificate::Claim;
 use serde::Serialize;
 use std::time::Duration;
 
 /// A share with this standard error says nothing.
 const TOO_UNSURE: f64 = 0.2;
+/// Below this coverage, the summary says where the set stops and what to try.
+const SMALL: f64 = 0.9;
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
@@ -38,12 +40,14 @@ impl<'a> Summary<'a> {
             Claim::Basin { epsilon, .. } => ("the simulated basin", ("epsilon", at_most(epsilon.into()))),
             Claim::Trap { c_min, .. } => ("the simulated states that stay in range", ("c_min", at_least(c_min.into()))),
         };
-        let mut rows = vec![
-            ("volume", self.volume(whole)),
-            ("limited by", self.limit()),
-            ("c_max", at_most(certificate.c_max.into())),
-            inner,
-        ];
+        let mut rows = vec![("volume", self.volume(whole))];
+        rows.extend(self.reaches());
+        rows.push(("limited by", self.limit()));
+        if self.certified.coverage < SMALL {
+            rows.extend(self.certified.blocked_at.iter().map(|place| ("at", place.to_string())));
+            rows.push(("try", self.advice()));
+        }
+        rows.extend([("c_max", at_most(certificate.c_max.into())), inner]);
         for (state, &ends) in system.states.iter().zip(final_bounds.iter().flatten()) {
             let [low, high] = bounds(ends);
             rows.push(("ends with", format!("{low} <= {} <= {high} {}", state.name, state.unit)));
@@ -60,7 +64,37 @@ impl<'a> Summary<'a> {
         let rows: String = rows.iter().map(|(name, text)| format!("  {name:11} {}\n", text.trim_end())).collect();
         let claim = certificate.claim.name();
         let kept = self.kept.map(kept_text).unwrap_or_default();
-        format!("proved a {claim} for {}: {}\n{rows}The claim is for {controller}.\n{kept}", system.name, self.output)
+        let left_out = self.certified.left_out.as_ref().map(left_out_text).unwrap_or_default();
+        format!("proved a {claim} for {}: {}\n{rows}The claim is for {controller}.\n{kept}{left_out}", system.name, self.output)
+    }
+
+    /// The equilibrium, and a row for each state's reach.
+    fn reaches(&self) -> Vec<(&'static str, String)> {
+        let Certified { certificate, equilibrium: Some(rest), reach, simulated_reach, .. } = self.certified else { return Vec::new() };
+        let (states, ranges) = (&certificate.system.states, certificate.system.state_ranges());
+        let with_unit = |text: String, i: usize| format!("{text} {}", states[i].unit).trim_end().to_string();
+        let at_rest = rest.0.iter().enumerate().map(|(i, (name, x))| with_unit(format!("{name} = {}", within(*x, ranges[i])), i));
+        let mut rows = vec![("equilibrium", at_rest.collect::<Vec<_>>().join(", "))];
+        for (i, (name, ends)) in reach.iter().flat_map(|reach| reach.0.iter().enumerate()) {
+            let [low, high] = inward(*ends);
+            let simulated = simulated_reach.as_ref().map(|reach| inward(reach.0[i].1));
+            let simulated = simulated.map(|[low, high]| format!("; simulated {low} to {high}")).unwrap_or_default();
+            rows.push((if i == 0 { "reach" } else { "" }, with_unit(format!("{name} from {low} to {high}"), i) + &simulated));
+        }
+        rows
+    }
+
+    fn advice(&self) -> String {
+        let Certified { limit, blocked_by, cut_short, .. } = self.certified;
+        let names = blocked_by.join(" and ");
+        match limit {
+            _ if *cut_short => "a longer run".into(),
+            Limit::Range if !names.is_empty() => format!("a wider range for {names}, or --contain with the states that matter"),
+            Limit::Decrease | Limit::Range => "--contain with the states that matter, or another --seed".into(),
+            Limit::Constraint => "a looser constraint, or --contain with the states that matter".into(),
+            Limit::Domain => "dynamics that are defined on all of the ranges".into(),
+            Limit::ProofCost => "fewer states or ranged parameters, or leaving out modes that are far faster than the rest".into(),
+        }
     }
 
     fn volume(&self, whole: &str) -> String {
@@ -74,7 +108,7 @@ impl<'a> Summary<'a> {
     }
 
     fn limit(&self) -> String {
-        let Certified { limit, cut_short, .. } = self.certified;
+        let Certified { limit, blocked_by, cut_short, .. } = self.certified;
         let why = match limit {
             Limit::Decrease => "just beyond the set, V does not fall",
             Limit::Range => "the set reaches the end of a range",
@@ -82,8 +116,21 @@ impl<'a> Summary<'a> {
             Limit::Domain => "the set reaches where the dynamics are undefined",
             Limit::ProofCost => "a larger set would take too long to prove",
         };
-        format!("{}: {why}{}", limit.name(), if *cut_short { "; the run was cut short" } else { "" })
+        let names = if blocked_by.is_empty() { String::new() } else { format!(" ({})", blocked_by.join(", ")) };
+        format!("{}: {why}{names}{}", limit.name(), if *cut_short { "; the run was cut short" } else { "" })
     }
+}
+
+fn left_out_text(LeftOut { boxes, states, example, recovers }: &LeftOut) -> String {
+    let counts = [(*boxes, "boxes"), (*states, "states")].into_iter().filter(|(count, _)| *count > 0);
+    let counts: Vec<_> = counts.map(|(count, kind)| format!("{count} of the required {kind}")).collect();
+    let example = example.as_ref().map(|place| format!(" It leaves out {place}.")).unwrap_or_default();
+    let why = match recovers {
+        Some(true) => " In simulation the loop does recover from there.",
+        Some(false) => " In simulation the loop does not recover from there within its ranges and constraints, so no set can.",
+        None => "",
+    };
+    format!("The set is NOT proved to contain {}.{example}{why}\n", counts.join(" and "))
 }
 
 fn kept_text(Kept { file, reason }: &Kept) -> String {

@@ -109,6 +109,7 @@ impl<'a, S: Simd> Evaluator<'a, S> {
                     let gap = (above | below).select(zero, (-s * low).max((1.0 - s) * high) * 0.5);
                     model.set_blend(&models[a], &models[b], [s, 1.0 - s]);
                     model.shift(gap * sign, gap);
+                    blame::of_function(&mut self.blame, &models[lead], gap, plain.magnitude());
                 }
                 Step::Jump(a) => {
                     let (above, below) = sides(&models[a], ranges[a], &mut boxes);

@@ -9,18 +9,18 @@ use roacert_verifier::graph::{Binary, Input, Node, Unary};
 use roacert_verifier::system::System;
 
 /// Only this many are followed, since each costs an evaluation at every point.
-const MOST_CREASES: usize = 32;
+const MOST_SURFACES: usize = 32;
 
-/// A system's creases.
+/// A system's surfaces.
 #[derive(Clone, Debug)]
-pub struct Creases {
+pub struct SwitchingSurfaces {
     count: usize,
     width: usize,
-    /// For each crease a function that is zero on it; then their slopes, state by state.
+    /// For each surface a function that is zero on it; then their slopes, state by state.
     program: Program,
 }
 
-impl Creases {
+impl SwitchingSurfaces {
     /// Those that the state at a tick decides.
     pub fn new(system: &System) -> Self {
         let mut graph = system.graph.clone();
@@ -49,7 +49,7 @@ impl Creases {
             | Node::Held(_) => Vec::new(),
         };
         let decided = used.into_iter().filter(|&id| !reads_held[id as usize]);
-        let leads: Vec<_> = decided.flat_map(leads_of).take(MOST_CREASES).collect();
+        let leads: Vec<_> = decided.flat_map(leads_of).take(MOST_SURFACES).collect();
         let (one, n) = (graph.integer(1), system.states.len());
         let slopes =
             (0..n).flat_map(|i| graph.derivatives(&leads, |leaf| (leaf == Input::State(i as u8)).then_some(one)));
@@ -62,7 +62,7 @@ impl Creases {
         self.count == 0
     }
 
-    /// Moves each point onto its nearest crease, by one step of Newton's method, if that is within
+    /// Moves each point onto its nearest surface, by one step of Newton's method, if that is within
     /// `reach(index)`. The columns of `axes` are unit steps at right angles.
     pub fn snap(&self, points: &mut [f64], axes: &DMatrix<f64>, mut reach: impl FnMut(usize) -> f64) {
         if self.is_empty() {
@@ -77,19 +77,19 @@ impl Creases {
             dispatch!(Level::new(), simd => program.run(simd, &inputs));
             let outputs: Vec<_> = program.outputs().collect();
             for (lane, point) in points.chunks_mut(self.width).enumerate() {
-                let slope = |crease: usize, i: usize| outputs[(1 + i) * self.count + crease][lane];
-                let normal = |crease, i| (0..n).map(|j| metric[(i, j)] * slope(crease, j)).sum::<f64>();
+                let slope = |surface: usize, i: usize| outputs[(1 + i) * self.count + surface][lane];
+                let normal = |surface, i| (0..n).map(|j| metric[(i, j)] * slope(surface, j)).sum::<f64>();
                 let mut nearest = (reach(block * BLOCK + lane).powi(2), None);
                 let tried = if nearest.0 > 0.0 { self.count } else { 0 };
-                for (crease, lead) in outputs[..tried].iter().map(|row| row[lane]).enumerate() {
-                    let step = lead / (0..n).map(|i| slope(crease, i) * normal(crease, i)).sum::<f64>();
+                for (surface, lead) in outputs[..tried].iter().map(|row| row[lane]).enumerate() {
+                    let step = lead / (0..n).map(|i| slope(surface, i) * normal(surface, i)).sum::<f64>();
                     // Where a clamp's other side is active, this one has no slope.
                     if step.is_finite() && step * lead < nearest.0 {
-                        nearest = (step * lead, Some((crease, step)));
+                        nearest = (step * lead, Some((surface, step)));
                     }
                 }
-                if let Some((crease, step)) = nearest.1 {
-                    point[..n].iter_mut().enumerate().for_each(|(i, x)| *x -= step * normal(crease, i));
+                if let Some((surface, step)) = nearest.1 {
+                    point[..n].iter_mut().enumerate().for_each(|(i, x)| *x -= step * normal(surface, i));
                 }
             }
         }

@@ -18,7 +18,7 @@ pub enum Settling<'a> {
 }
 
 /// A plant, seen in the coordinates in which its basin is round.
-pub struct Ground<'a> {
+pub struct TrainingSet<'a> {
     /// The closed loop.
     pub plant: &'a Plant,
     /// Simulated states.
@@ -31,11 +31,13 @@ pub struct Ground<'a> {
     pub settling: Settling<'a>,
     /// The loop's own rate, per second.
     rate: f64,
+    /// States that the set should contain, as one flat list.
+    required: &'a [f64],
 }
 
-impl<'a> Ground<'a> {
+impl<'a> TrainingSet<'a> {
     /// `rate` is how fast the loop settles, per second.
-    pub fn new(plant: &'a Plant, survey: &'a Survey, origin: &[f64], rate: f64, settling: Settling<'a>) -> Self {
+    pub fn new(plant: &'a Plant, survey: &'a Survey, origin: &[f64], rate: f64, settling: Settling<'a>, required: &'a [f64]) -> Self {
         let (n, halves) = (plant.states(), DVector::from(plant.half_ranges()));
         let origin = DVector::from_column_slice(origin).cast::<f32>().cast::<f64>();
         let offsets = survey.basin().map(|state| (DVector::from_column_slice(state) - &origin).component_div(&halves));
@@ -48,7 +50,20 @@ impl<'a> Ground<'a> {
         let spread = (moment * (4.0 / count)).cholesky().map_or(DMatrix::identity(n, n), |root| root.l());
         let unframe = DMatrix::from_diagonal(&halves) * spread;
         let transform = unframe.clone().try_inverse().unwrap_or(DMatrix::identity(n, n));
-        Self { plant, survey, frame: Frame { origin, transform }, unframe, settling, rate }
+        Self { plant, survey, frame: Frame { origin, transform }, unframe, settling, rate, required }
+    }
+
+    /// The same in other learning coordinates, whose unit vectors are the columns of `axes`.
+    pub fn reframed(&self, axes: DMatrix<f64>) -> Option<Self> {
+        let frame = Frame { origin: self.frame.origin.clone(), transform: axes.clone().try_inverse()? };
+        Some(Self { frame, unframe: axes, ..*self })
+    }
+
+    /// The required states as samples, which together weigh `demand`.
+    pub fn required(&self, demand: f32) -> Batch {
+        let points = self.plant.points(self.required, &self.plant.middle_parameters());
+        let demand = demand * self.plant.states() as f32 / self.required.len() as f32;
+        self.batch(&points, |_, role| Role { demand, ..role })
     }
 
     /// What the samples' motions are.
@@ -102,12 +117,12 @@ impl<'a> Ground<'a> {
         let typical = costs.get(costs.len() * 9 / 10).copied().unwrap_or(1.0);
         let mut points = self.with_parameters(&survey.states, random);
         let mut further = self.under_way(survey.costs.len() * 3 / 10, random);
-        if !self.plant.creases.is_empty() {
+        if !self.plant.switching.is_empty() {
             let basin = points.chunks(self.plant.width()).zip(&survey.costs).filter(|(_, cost)| cost.is_some());
             let spare = basin.map(|(point, _)| point).chain(further.chunks(self.plant.width()));
-            let mut on_creases: Vec<_> = spare.step_by(3).flatten().copied().collect();
-            self.snap(&mut on_creases, |_| f64::INFINITY);
-            further.extend(on_creases);
+            let mut on_surfaces: Vec<_> = spare.step_by(3).flatten().copied().collect();
+            self.snap(&mut on_surfaces, |_| f64::INFINITY);
+            further.extend(on_surfaces);
         }
         points.extend(further);
         let weight = 1.0 / costs.len().max(1) as f32;
@@ -189,13 +204,14 @@ impl<'a> Ground<'a> {
         self.confine(point);
     }
 
-    /// Moves each point onto a crease of the motion, if one is within `reach(index)` in the learning coordinates.
+    /// Moves each point onto a surface of the motion, if one is within `reach(index)` in the learning coordinates.
     pub fn snap(&self, points: &mut [f64], reach: impl FnMut(usize) -> f64) {
-        self.plant.creases.snap(points, &self.unframe, reach);
+        self.plant.switching.snap(points, &self.unframe, reach);
         self.confine(points);
     }
 
-    fn confine(&self, points: &mut [f64]) {
+    /// Moves each point into the ranges.
+    pub fn confine(&self, points: &mut [f64]) {
         for (value, [low, high]) in
             points.iter_mut().zip(self.plant.ranges.iter().chain(&self.plant.parameters).cycle())
         {

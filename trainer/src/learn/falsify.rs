@@ -1,18 +1,18 @@
 //! Looks for the points where V comes nearest to failing, by random local search.
 
-use super::batch::{Loss, Role};
-use super::ground::Ground;
+use super::batch::Role;
+use super::loss::Loss;
+use super::training_set::TrainingSet;
 use super::kernel::Kernel;
+use crate::tuning::falsifier::{FIRST_STEPS, GROWTH, LEANING, LONGEST_STEP, PACK, SHRINKAGE, SNAP_REACH};
+use crate::tuning::between;
 use nalgebra::{DMatrix, DVector};
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
-/// Points that climb together on one thread.
-const PACK: usize = 256;
-
-/// What a hunt found.
+/// What the falsifier found.
 pub struct Finds {
     /// The points where the climbs ended, as one flat list.
     pub points: Vec<f64>,
@@ -20,17 +20,17 @@ pub struct Finds {
     pub level: f32,
 }
 
-/// Climbs the loss's violation from each of `starts`, for `steps` steps.
-pub fn hunt(ground: &Ground, kernel: Kernel, loss: &Loss, mut starts: Vec<f64>, steps: usize, seed: u64) -> Finds {
-    let width = ground.plant.width();
+/// Climbs the loss's violation from each of `starts`, for `steps` steps or until `stop`.
+pub fn falsify(training: &TrainingSet, kernel: Kernel, loss: &Loss, mut starts: Vec<f64>, steps: usize, seed: u64, stop: impl Fn() -> bool + Sync) -> Finds {
+    let width = training.plant.width();
     let climb = |(index, points): (usize, &mut [f64])| {
         let mut random = Pcg64Mcg::seed_from_u64(seed.wrapping_add(index as u64));
         let mut level = f32::MAX;
         let mut heights = vec![f32::MIN; points.len() / width];
-        let mut lengths: Vec<_> = heights.iter().map(|_| 0.1 * 0.05f64.powf(random.random())).collect();
-        let (mut trials, mut stride) = (points.to_vec(), Stride::new(ground.plant.states(), heights.len()));
-        for _ in 0..=steps {
-            let batch = ground.batch(&trials, |_, role| role);
+        let mut lengths: Vec<_> = heights.iter().map(|_| between(FIRST_STEPS, random.random())).collect();
+        let (mut trials, mut stride) = (points.to_vec(), Stride::new(training.plant.states(), heights.len()));
+        for _ in (0..=steps).take_while(|&step| step == 0 || !stop()) {
+            let batch = training.batch(&trials, |_, role| role);
             let samples = kernel.values(&batch).into_iter().zip(trials.chunks_mut(width).zip(points.chunks_mut(width)));
             for (k, ([value, change], (trial, point))) in samples.enumerate() {
                 let role = batch.get(k).1;
@@ -39,24 +39,33 @@ pub fn hunt(ground: &Ground, kernel: Kernel, loss: &Loss, mut starts: Vec<f64>, 
                     level = level.min(value);
                 }
                 let height = loss.violation(value, change, role);
-                // About one step in five succeeds at the best length.
                 if height > heights[k] {
-                    (heights[k], lengths[k]) = (height, (lengths[k] * 1.6).min(0.3));
+                    (heights[k], lengths[k]) = (height, (lengths[k] * GROWTH).min(LONGEST_STEP));
                     point.copy_from_slice(trial);
                     stride.succeeded(k);
                 } else {
-                    lengths[k] *= 0.89;
+                    lengths[k] *= SHRINKAGE;
                     trial.copy_from_slice(point);
                 }
-                ground.shift(trial, stride.draw(k, &mut random), lengths[k], &mut random);
+                training.shift(trial, stride.draw(k, &mut random), lengths[k], &mut random);
             }
             stride.adapt();
-            ground.snap(&mut trials, |k| if random.random() { 4.0 * lengths[k] } else { 0.0 });
+            training.snap(&mut trials, |k| if random.random() { SNAP_REACH * lengths[k] } else { 0.0 });
         }
         level
     };
     let level = starts.par_chunks_mut(PACK * width).enumerate().map(climb).reduce(|| f32::MAX, f32::min);
     Finds { points: starts, level }
+}
+
+/// The `count` of `points` with the largest violation.
+pub fn hardest(training: &TrainingSet, kernel: Kernel, loss: &Loss, points: &[f64], count: usize) -> Vec<f64> {
+    let batch = training.batch(points, |_, role| role);
+    let violation = |(index, [value, change]): (usize, [f32; 2])| loss.violation(value, change, batch.get(index).1);
+    let violations = kernel.values(&batch).into_iter().enumerate().map(violation);
+    let mut ranked: Vec<_> = violations.zip(points.chunks(training.plant.width())).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked.iter().take(count).flat_map(|(_, point)| *point).copied().collect()
 }
 
 /// The distribution of a pack's steps. It leans towards those that succeed, since a stiff loop fails
@@ -90,7 +99,7 @@ impl Stride {
 
     fn succeeded(&mut self, climber: usize) {
         let step = self.steps.column(climber);
-        self.moment.ger(0.03, &step, &step, 1.0);
+        self.moment.ger(LEANING, &step, &step, 1.0);
     }
 
     fn adapt(&mut self) {

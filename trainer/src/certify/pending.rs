@@ -1,0 +1,111 @@
+//! Proposals whose proofs are too dear to run after every round, and when to run them.
+
+use super::proposal::{Levels, Proposal, value};
+use super::prover::Prover;
+use crate::tuning::proving::*;
+
+/// One network's proposals that are not proved yet.
+pub struct Pending {
+    /// The best comes last.
+    proposals: Vec<Proposal>,
+    /// Boxes that proofs on the way may still take.
+    credit: f64,
+    /// The terms that a box of their proofs computes.
+    terms: f64,
+}
+
+impl Pending {
+    pub fn new(terms: f64) -> Self {
+        Self { proposals: Vec::new(), credit: 0.0, terms }
+    }
+
+    pub fn best(&self) -> Option<&Proposal> {
+        self.proposals.last()
+    }
+
+    /// Ranks a proposal by its worth, less if its level would have to come down to fit `boxes`.
+    pub fn add(&mut self, proposal: Proposal, boxes: f64) {
+        let merit = |one: &Proposal| one.worth / (one.boxes / (EXPECTED_EXCESS * boxes)).max(1.0).powf(VOLUME_BY_BOXES);
+        self.proposals.push(proposal);
+        self.proposals.sort_by(|a, b| merit(a).total_cmp(&merit(b)));
+        self.proposals.drain(..self.proposals.len().saturating_sub(MOST_PENDING));
+    }
+
+    /// After a round, proves the best if the credit allows. The final proof should take `boxes`.
+    pub fn prove_on_the_way(&mut self, prover: &mut Prover, boxes: f64) {
+        self.credit += ON_THE_WAY * boxes / prover.problem.effort.rounds as f64;
+        self.proposals.retain(|proposal| proposal.worth > prover.worth());
+        let mut chosen = self.proposals.pop_if(|best| best.boxes <= self.credit.max(boxes.min(CHEAP)));
+        let is_far_ahead = |best: &&Proposal| best.worth > FAR_AHEAD * prover.worth() && self.credit > 0.1 * boxes;
+        if let Some(best) = self.best().filter(is_far_ahead).filter(|_| chosen.is_none()) {
+            chosen = cut_down(prover, best, self.credit).filter(|cut| cut.worth * FAR_AHEAD > best.worth);
+            self.credit = 0.0;
+        }
+        if let Some(proposal) = chosen.filter(|proposal| proposal.worth > prover.worth()) {
+            self.credit -= proposal.boxes.min(self.credit);
+            prover.prove(proposal, MOST_EXCESS * boxes);
+        }
+    }
+
+    /// Proves the best, unless it has a violation that samples missed. That one is in all the proposals so far, and
+    /// only learning can mend it. So this keeps just the best, at a level below it, and tells whether it found one.
+    pub fn refute_or_prove(&mut self, prover: &mut Prover) -> bool {
+        let Some(best) = self.take_affordable(prover, 1.0) else { return false };
+        let (network, step, budget) = (best.certificate.network.clone(), best.retreat.step, budget(prover, &best));
+        // With no time for a second proof, this one must not give up.
+        if prover.schedule.allows(3.0 * best.boxes, self.terms, 1.0) < 3.0 * best.boxes {
+            return !prover.prove(best, budget);
+        }
+        let is_proved = prover.prove(best.insisting(LEVEL_KEPT), budget);
+        let violation = prover.failure().and_then(|failure| failure.point.as_ref()).filter(|_| !is_proved);
+        let Some(start) = violation.map(|point| value(&network, &point.state) * (1.0 - step as f32)) else { return false };
+        self.proposals.retain(|proposal| proposal.least == 0.0);
+        if let Some(lower) = prover.assess(&network, Levels { start, least: 0.0, step }) {
+            self.add(lower, prover.problem.effort.boxes);
+        }
+        true
+    }
+
+    /// Proves the best at whatever level holds, and the next if that then promises much more.
+    pub fn prove_the_rest(&mut self, prover: &mut Prover) {
+        for tries in 0..MOST_TRIES {
+            let Some(best) = self.take_affordable(prover, if tries == 0 { 1.0 } else { WORTH_ANOTHER_PROOF }) else { break };
+            let budget = budget(prover, &best);
+            prover.prove(best, budget);
+        }
+    }
+
+    /// The best that is worth `gain` times what is proved, cut down if its proof is too dear.
+    fn take_affordable(&mut self, prover: &mut Prover, gain: f64) -> Option<Proposal> {
+        let aimed = prover.problem.effort.boxes;
+        loop {
+            let best = self.proposals.pop().filter(|_| !prover.schedule.is_stopped())?;
+            if best.worth <= gain * prover.worth() {
+                continue;
+            }
+            let within_reach = prover.schedule.allows(best.boxes.min(MOST_EXCESS * aimed), self.terms, 1.0);
+            let boxes = within_reach.min(EXPECTED_EXCESS * aimed);
+            if best.boxes <= boxes {
+                return Some(best);
+            }
+            // The time left keeps shrinking, so this leaves some room.
+            match cut_down(prover, &best, 0.9 * boxes) {
+                Some(cut) if best.boxes > within_reach || cut.worth >= WORTH_A_CUT * best.worth => self.add(cut, boxes / EXPECTED_EXCESS),
+                // Where most boxes lie deep in the set, a lower level loses much and saves little.
+                _ if best.boxes <= within_reach => return Some(best),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The boxes after which a proof is given up.
+fn budget(prover: &Prover, proposal: &Proposal) -> f64 {
+    MOST_EXCESS * prover.problem.effort.boxes.max(proposal.boxes / EXPECTED_EXCESS)
+}
+
+/// The proposal at a lower level, whose proof should take at most `boxes`.
+fn cut_down(prover: &mut Prover, proposal: &Proposal, boxes: f64) -> Option<Proposal> {
+    let levels = Levels { start: 0.99 * proposal.certificate.c_max, least: 0.0, step: proposal.retreat.step };
+    prover.afford(&proposal.certificate.network, levels, boxes)
+}

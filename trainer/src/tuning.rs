@@ -1,0 +1,277 @@
+//! The values that steer the search for a certificate, each with its reason. No proof depends on any of them.
+
+use crate::learn::shape::Shape;
+use crate::simulate::Plant;
+
+/// The value `share` of the way from one end to the other, in equal ratios.
+pub fn between([first, last]: [f64; 2], share: f64) -> f64 {
+    first * (last / first).powf(share)
+}
+
+/// The sizes of one run, which go by the size of the system alone.
+#[derive(Clone, Debug)]
+pub struct Effort {
+    /// The networks to try, smallest first.
+    pub shapes: Vec<Shape>,
+    /// How many of each to learn side by side. Small batches gain more from that than from sharing out one.
+    pub starts: usize,
+    /// States to simulate.
+    pub survey: usize,
+    /// Samples drawn from those for each batch.
+    pub batch: usize,
+    /// Batches in a round. With more states, one is sooner overfitted.
+    pub batches: usize,
+    /// Hard samples that are kept from round to round.
+    pub hard: usize,
+    /// Steps of each climb towards a violation.
+    pub climb: usize,
+    /// Rounds of learning.
+    pub rounds: usize,
+    /// The loss's blur and onset in the first round and the last. Only planar samples are dense enough for sharp ones.
+    pub blur: [f64; 2],
+    pub onset: [f64; 2],
+    /// At first, the coverage to give up for a network that is e times smoother.
+    pub thrift: f64,
+    /// The boxes that the final proof should take.
+    pub boxes: f64,
+    /// How far a network's level gives way at a counterexample, as a share of it. Less costs more boxes.
+    pub retreat: f64,
+    /// The same for a quadratic's.
+    pub quadratic_retreat: f64,
+}
+
+impl Effort {
+    /// For a basin, or a trap.
+    pub fn new(plant: &Plant, trap: bool) -> Self {
+        use roacert_verifier::knob;
+        let (n, is_planar) = (plant.states(), plant.width() <= 2);
+        let (hidden, outputs, survey, batch, rounds, boxes): (&[&[usize]], _, _, _, _, _) = match n {
+            ..=2 if trap => (&[&[14, 14]], 2, 40_000, 5_000, 50, 5e5),
+            ..=2 => (&[&[16], &[14, 14]], 4, 30_000, 2_500, 30, 3e4),
+            3 if trap => (&[&[20, 20]], 4, 80_000, 10_000, 50, 5e6),
+            3 => (&[&[24]], 5, 60_000, 6_000, 40, 3e5),
+            4 => (&[&[32]], 6, 120_000, 12_000, 50, 1e6),
+            5 => (&[&[32]], 7, 160_000, 16_000, 60, 4e6),
+            6 => (&[&[32]], 8, 240_000, 24_000, 60, 1e7),
+            // Boxes multiply with each state, and with the network's freedom.
+            _ => (&[&[16]], 8, 240_000, 24_000, 60, 1e7),
+        };
+        let (batch, rounds, boxes) = ((batch as f64 * knob!(BATCH, 1.0)) as usize, (rounds as f64 * knob!(ROUNDS, 1.0)) as usize, boxes * knob!(BOXES, 1.0));
+        let batch = batch * (1 + plant.parameters.len().min(2));
+        Self {
+            shapes: hidden.iter().map(|hidden| Shape { inputs: n, hidden: hidden.iter().map(|&w| (w as f64 * knob!(WIDTH, 1.0)) as usize).collect(), outputs: (outputs as f64 + knob!(OUT, 0.0)) as usize }).collect(),
+            starts: match (n, trap) {
+                (..=2, true) => 4,
+                (..=2, false) => 2,
+                _ => 1,
+            },
+            survey,
+            batch,
+            batches: if n <= 2 { 1 } else { 4 },
+            hard: batch / 2,
+            climb: 10 * plant.width(),
+            rounds,
+            blur: [0.1, if is_planar { 0.005 } else { 0.03 }],
+            onset: [0.1, if is_planar { 0.002 } else { 0.02 }],
+            thrift: if is_planar { 1e-3 } else { 1e-2 },
+            boxes: f64::min(boxes * 8f64.powi(plant.parameters.len() as i32), boxes.max(1e7)),
+            retreat: if is_planar { 5e-4 } else { 3e-3 },
+            quadratic_retreat: if is_planar { 2e-5 } else { 5e-3 },
+        }
+    }
+}
+
+/// The shares of a time limit by which each step must have ended.
+pub mod deadline {
+    pub const ATTRACTOR: f64 = 0.05;
+    pub const SURVEY: f64 = 0.1;
+    pub const ELLIPSOID: f64 = 0.25;
+    /// No network is begun after this, since it could not be proved in time.
+    pub const LAST_START: f64 = 0.4;
+    pub const LEARNING: f64 = 0.7;
+    /// Learning and the proof that it is expected to need. The rest is for that estimate's error.
+    pub const PROOF: f64 = 0.9;
+    /// The longest that a first fit, a quadratic's proof and the final proof may take.
+    pub const FIT_LENGTH: f64 = 0.1;
+    pub const QUADRATIC_LENGTH: f64 = 0.15;
+    pub const PROOF_LENGTH: f64 = 0.6;
+    /// The share of the time left that a proof may be expected to take. One that meets the limit is lost whole.
+    pub const OF_TIME_LEFT: f64 = 0.75;
+    /// Rounds may lag the clock by this share of their number before they are hurried. The first always lags.
+    pub const TOLERATED_LAG: f64 = 0.1;
+    /// Until it is measured: the seconds that a box takes, for each weight and each term of a Taylor model.
+    pub const SECONDS_PER_TERM: f64 = 3e-10;
+}
+
+/// The search for the best ellipsoid.
+pub mod ellipsoid {
+    /// Rounds until it has grown to size, whose stride is the longest, at most; and rounds that refine it.
+    pub const GROWING_ROUNDS: usize = 60;
+    pub const REFINING_ROUNDS: usize = 40;
+    /// It has grown to size once a few rounds have added less than this factor to its volume.
+    pub const GROWTH: f64 = 1.1;
+    pub const GROWTH_ROUNDS: usize = 4;
+    /// How far P falls in a round when nothing holds it, in the first refining round and the last.
+    pub const STRIDE: [f64; 2] = [0.5, 0.05];
+    pub const LEAST_EIGENVALUE: f64 = 0.2;
+    /// The loss's onset, its margins, and the slope of each point's penalty.
+    pub const ONSET: [f64; 2] = [0.05, 0.01];
+    pub const MARGINS: [f32; 2] = [0.0, 0.05];
+    pub const PENALTY: f32 = 0.05;
+    /// Hard points that are kept from round to round.
+    pub const HARD: usize = 2048;
+    /// Climbers of each kind in a round, their steps for each state, and the random points screened for each.
+    pub const CLIMBERS: usize = 170;
+    pub const CLIMB: usize = 5;
+    pub const SCREENED: usize = 8;
+    /// Points start up to this many radii out, where the next ellipsoid may reach.
+    pub const OVERSHOOT: f64 = 1.3;
+    /// How far out along the slowest direction points are placed, in radii.
+    pub const SLOWEST_SHARES: [f64; 3] = [0.02, 0.2, 0.6];
+    /// Points that measure how much of it is within the ranges.
+    pub const RIM_POINTS: usize = 1024;
+    /// It is learned again, for a few rounds, while the verifier cuts its level to below this.
+    pub const LEVEL_KEPT: f32 = 0.95;
+    pub const REPAIRS: usize = 3;
+    pub const REPAIR_ROUNDS: usize = 4;
+    /// The most boxes of a quadratic's proof: as a share of the final proof's, and at least. It should take seconds.
+    pub const BOXES: (f64, f64) = (0.1, 1e5);
+}
+
+/// The terms of the loss. S has the level 1.
+pub mod loss {
+    /// The weight of violations in the first round and the last.
+    pub const PENALTY: [f64; 2] = [1.0, 3.0];
+    /// V should fall at this share of the loop's rate deep in the set, so that boxes there can be large.
+    pub const MARGINS: [f32; 2] = [0.0, 0.8];
+    pub const PROP: f32 = 0.3;
+    pub const FLATTEN: f32 = 1e-3;
+    /// How fast a violation fades as V passes the rim.
+    pub const RIM_SLOPE: f32 = 3.0;
+    /// V need not rise beyond this.
+    pub const TOP: f32 = 2.0;
+    /// Keeps the relative rate finite at V's minimum.
+    pub const FLOOR: f32 = 1e-7;
+    /// The level of a trap's inner set while it is learned. It stays well above the device's error.
+    pub const INNER_LEVEL: f32 = 0.01;
+    /// Required states are pulled below this level, since the proved one ends up somewhat under 1.
+    pub const REQUIRED_LEVEL: f32 = 0.8;
+    /// Their weight together, beside the whole basin's 1.
+    pub const DEMAND: f32 = 3.0;
+}
+
+/// The training of a network.
+pub mod learning {
+    /// Evaluations of the loss in each round.
+    pub const EVALUATIONS: usize = 250;
+    /// The length of a first fit, in rounds, and its penalty. A gentle one may leave spurious minima beyond the plane.
+    pub const FIRM_FIT: (usize, f32) = (10, 0.03);
+    pub const GENTLE_FIT: (usize, f32) = (3, 0.01);
+    /// A fit's loss is far smaller than a round's, and so is its thrift.
+    pub const THRIFT_IN_FIT: f64 = 0.02;
+    /// The least and the most thrift, its least and most factor in a round, and the power of the excess in boxes that gives that.
+    pub const THRIFTS: [f64; 2] = [2e-4, 0.06];
+    pub const THRIFT_STEPS: [f64; 2] = [0.8, 1.5];
+    pub const THRIFT_GAIN: f64 = 0.3;
+    /// The least and the most that hard samples weigh, beside the whole basin's 1.
+    pub const SEVERITIES: [f64; 2] = [0.1, 10.0];
+    /// They weigh this share more after each batch that leaves the level further below 1 than the shortfall, else less.
+    pub const SEVERITY_STEP: f64 = 0.1;
+    pub const SHORTFALL: [f64; 2] = [0.3, 0.05];
+    /// A sample far from the rim and from any violation is drawn this often, beside one at them.
+    pub const LEAST_INTEREST: f32 = 0.03;
+    /// The farthest and the nearest extra samples about where the loop settles, in the learning coordinates.
+    pub const NEAR: [f64; 2] = [0.4, 0.004];
+    /// A loop that is slow far out, as under a rate limit, can't be asked for its linear rate there. It is asked
+    /// for at most this many times the rate at which the slow tenth of these many states really settle.
+    pub const SETTLING_EXCESS: f64 = 1.5;
+    pub const SETTLING_STATES: usize = 256;
+}
+
+/// The search for violations. Lengths are in the learning coordinates.
+pub mod falsifier {
+    /// Points that climb together on one thread, and share the shape of their steps.
+    pub const PACK: usize = 256;
+    /// The longest and the shortest first step, and the longest of any.
+    pub const FIRST_STEPS: [f64; 2] = [0.1, 0.005];
+    pub const LONGEST_STEP: f64 = 0.3;
+    /// What a step's length is multiplied by after a success and a failure. At the best length one in five succeeds.
+    pub const GROWTH: f64 = 1.6;
+    pub const SHRINKAGE: f64 = 0.89;
+    /// The weight of each successful step in the shape of later ones.
+    pub const LEANING: f64 = 0.03;
+    /// Every other step lands on a switching surface, if one is within this many of its lengths.
+    pub const SNAP_REACH: f64 = 4.0;
+    /// The points that are screened for each group of climbers: within the basin, and on the ends of the ranges.
+    pub const SCREENED: [usize; 2] = [24, 16];
+}
+
+/// The order of networks and rounds.
+pub mod search {
+    /// A network that starts from an earlier one joins the rounds this far in.
+    pub const WARM_START: f64 = 0.75;
+    /// If it reaches this coverage, a fresh one could not add a point.
+    pub const WARM_ENOUGH: f64 = 0.99;
+    /// Learning ends at this coverage: samples can't measure what is left.
+    pub const COMPLETE: f64 = 0.998;
+    /// A larger network is tried below this coverage, and kept if it adds `WORTH_THE_SIZE` of the basin.
+    pub const GOOD: f64 = 0.965;
+    pub const WORTH_THE_SIZE: f64 = 0.005;
+    /// Under a time limit a network is half as wide if less than this share of its boxes would fit.
+    pub const NARROWER: f64 = 0.6;
+    /// A network whose level has not passed `STUCK_LEVEL` in its first rounds never recovers, and is restarted.
+    pub const PROBATION: usize = 4;
+    pub const STUCK_LEVEL: f32 = 0.15;
+    pub const RESTARTS: usize = 10;
+    /// A round can dig a spurious minimum into V, which no penalty fills in again. So after this many rounds
+    /// below this share of the best coverage, they are undone.
+    pub const RELAPSE: (usize, f64) = (2, 0.8);
+    /// A round's network is shown to the verifier if samples give it this share of the best so far.
+    pub const PROMISING: f64 = 0.97;
+    /// The highest and the lowest level at which it is.
+    pub const LEVELS: [f32; 2] = [1.5, 0.3];
+    /// Learning aims at this share of the boxes, since the best round is often a dear one.
+    pub const AIMED_BOXES: f64 = 0.7;
+    /// How often learning goes on after a proof has found a violation that samples missed, and for how many rounds.
+    pub const REPAIRS: usize = 4;
+    pub const REPAIR_ROUNDS: usize = 3;
+    /// Rounds leave out the core up to this share of its radius. One that stays put may yet shrink to fit the set.
+    pub const EXEMPT_STILL: f64 = 0.2;
+    pub const EXEMPT_MOVING: f64 = 0.9;
+    /// A trap's attractor is one point if it is no wider than this, in half-ranges.
+    pub const LONE_ATTRACTOR: f64 = 0.2;
+    /// The most required states that learning aims at.
+    pub const REQUIRED_STATES: usize = 2048;
+}
+
+/// Which proposals are proved, and when.
+pub mod proving {
+    /// A proof of this many boxes is quicker than a round of learning.
+    pub const CHEAP: f64 = 5e4;
+    /// Proofs during learning take this share of the final proof's boxes, so that an early stop has something to keep.
+    pub const ON_THE_WAY: f64 = 0.6;
+    /// A proposal of this many times the best proved is proved at a lower level rather than wait.
+    pub const FAR_AHEAD: f64 = 8.0;
+    /// How far a proof may be expected to pass the boxes that learning aimed at, and how far it may really.
+    pub const EXPECTED_EXCESS: f64 = 1.5;
+    pub const MOST_EXCESS: f64 = 3.0;
+    /// A set's volume goes roughly as this power of its proof's boxes, when its level is lowered.
+    pub const VOLUME_BY_BOXES: f64 = 0.2;
+    /// A dear proposal that is within reach is cut down only if it keeps this much of its worth.
+    pub const WORTH_A_CUT: f64 = 0.9;
+    /// While learning may go on, a proof gives up rather than keep less than this share of its level.
+    pub const LEVEL_KEPT: f32 = 0.97;
+    /// After one final proof, another must promise this many times the worth.
+    pub const WORTH_ANOTHER_PROOF: f64 = 1.25;
+    /// Only the best few wait, since ranking one again takes several estimates; and only so many are tried.
+    pub const MOST_PENDING: usize = 8;
+    pub const MOST_TRIES: usize = 3;
+    /// An estimate above this that met counterexamples has counted the digging for them, and is made again.
+    pub const WORTH_RECOUNTING: f64 = 1e5;
+    /// The lower levels that are tried for a proof that is too dear.
+    pub const MOST_CUTS: usize = 12;
+    /// The latest counterexamples of a proof that go to the learner.
+    pub const COUNTEREXAMPLES: usize = 64;
+    /// A trap's S has a level near 1. Below this, a violation raises the inner level instead.
+    pub const TRAP_FLOOR: f32 = 0.2;
+}
