@@ -27,9 +27,13 @@ pub struct Effort {
     pub climb: usize,
     /// Rounds of learning.
     pub rounds: usize,
-    /// The loss's blur and onset in the first round and the last. Only planar samples are dense enough for sharp ones.
+    /// Further rounds for a set that is still small. With more states, the proof needs that time.
+    pub more_rounds: usize,
+    /// The loss's blur and onset in the first round and the last. Sharp ones need dense samples, so few states.
     pub blur: [f64; 2],
     pub onset: [f64; 2],
+    /// How far below 1 violations may keep the level before hard samples weigh more, in the first round and the last.
+    pub shortfall: [f64; 2],
     /// At first, the coverage to give up for a network that is e times smoother.
     pub thrift: f64,
     /// The boxes that the final proof should take.
@@ -43,23 +47,26 @@ pub struct Effort {
 impl Effort {
     /// For a basin, or a trap.
     pub fn new(plant: &Plant, trap: bool) -> Self {
-        use roacert_verifier::knob;
         let (n, is_planar) = (plant.states(), plant.width() <= 2);
         let (hidden, outputs, survey, batch, rounds, boxes): (&[&[usize]], _, _, _, _, _) = match n {
             ..=2 if trap => (&[&[14, 14]], 2, 40_000, 5_000, 50, 5e5),
             ..=2 => (&[&[16], &[14, 14]], 4, 30_000, 2_500, 30, 3e4),
             3 if trap => (&[&[20, 20]], 4, 80_000, 10_000, 50, 5e6),
             3 => (&[&[24]], 5, 60_000, 6_000, 40, 3e5),
-            4 => (&[&[32]], 6, 120_000, 12_000, 50, 1e6),
-            5 => (&[&[32]], 7, 160_000, 16_000, 60, 4e6),
-            6 => (&[&[32]], 8, 240_000, 24_000, 60, 1e7),
+            4 => (&[&[32]], 6, 120_000, 12_000, 24, 1e6),
+            5 => (&[&[32]], 7, 160_000, 16_000, 30, 6e6),
+            6 => (&[&[32]], 8, 240_000, 24_000, 30, 1.6e7),
             // Boxes multiply with each state, and with the network's freedom.
-            _ => (&[&[16]], 8, 240_000, 24_000, 60, 1e7),
+            _ => (&[&[16]], 8, 240_000, 24_000, 30, 1.6e7),
         };
-        let (batch, rounds, boxes) = ((batch as f64 * knob!(BATCH, 1.0)) as usize, (rounds as f64 * knob!(ROUNDS, 1.0)) as usize, boxes * knob!(BOXES, 1.0));
+        let (blur, onset, shortfall, retreat) = match plant.width() {
+            ..=2 => (0.005, 0.002, 0.05, 5e-4),
+            3..=4 => (0.015, 0.008, 0.025, 2e-3),
+            _ => (0.03, 0.02, 0.05, 1e-2),
+        };
         let batch = batch * (1 + plant.parameters.len().min(2));
         Self {
-            shapes: hidden.iter().map(|hidden| Shape { inputs: n, hidden: hidden.iter().map(|&w| (w as f64 * knob!(WIDTH, 1.0)) as usize).collect(), outputs: (outputs as f64 + knob!(OUT, 0.0)) as usize }).collect(),
+            shapes: hidden.iter().map(|hidden| Shape { inputs: n, hidden: hidden.to_vec(), outputs }).collect(),
             starts: match (n, trap) {
                 (..=2, true) => 4,
                 (..=2, false) => 2,
@@ -71,11 +78,13 @@ impl Effort {
             hard: batch / 2,
             climb: 10 * plant.width(),
             rounds,
-            blur: [0.1, if is_planar { 0.005 } else { 0.03 }],
-            onset: [0.1, if is_planar { 0.002 } else { 0.02 }],
+            more_rounds: if (3..=4).contains(&n) { 50 } else { 0 },
+            blur: [0.1, blur],
+            onset: [0.1, onset],
+            shortfall: [0.3, shortfall],
             thrift: if is_planar { 1e-3 } else { 1e-2 },
             boxes: f64::min(boxes * 8f64.powi(plant.parameters.len() as i32), boxes.max(1e7)),
-            retreat: if is_planar { 5e-4 } else { 3e-3 },
+            retreat,
             quadratic_retreat: if is_planar { 2e-5 } else { 5e-3 },
         }
     }
@@ -118,6 +127,8 @@ pub mod ellipsoid {
     pub const ONSET: [f64; 2] = [0.05, 0.01];
     pub const MARGINS: [f32; 2] = [0.0, 0.05];
     pub const PENALTY: f32 = 0.05;
+    /// Evaluations of the loss in a round.
+    pub const EVALUATIONS: usize = 100;
     /// Hard points that are kept from round to round.
     pub const HARD: usize = 2048;
     /// Climbers of each kind in a round, their steps for each state, and the random points screened for each.
@@ -135,7 +146,7 @@ pub mod ellipsoid {
     pub const REPAIRS: usize = 3;
     pub const REPAIR_ROUNDS: usize = 4;
     /// The most boxes of a quadratic's proof: as a share of the final proof's, and at least. It should take seconds.
-    pub const BOXES: (f64, f64) = (0.1, 1e5);
+    pub const BOXES: (f64, f64) = (0.06, 1e5);
 }
 
 /// The terms of the loss. S has the level 1.
@@ -170,14 +181,13 @@ pub mod learning {
     /// A fit's loss is far smaller than a round's, and so is its thrift.
     pub const THRIFT_IN_FIT: f64 = 0.02;
     /// The least and the most thrift, its least and most factor in a round, and the power of the excess in boxes that gives that.
-    pub const THRIFTS: [f64; 2] = [2e-4, 0.06];
-    pub const THRIFT_STEPS: [f64; 2] = [0.8, 1.5];
+    pub const THRIFTS: [f64; 2] = [2e-4, 0.1];
+    pub const THRIFT_STEPS: [f64; 2] = [0.6, 1.5];
     pub const THRIFT_GAIN: f64 = 0.3;
     /// The least and the most that hard samples weigh, beside the whole basin's 1.
     pub const SEVERITIES: [f64; 2] = [0.1, 10.0];
     /// They weigh this share more after each batch that leaves the level further below 1 than the shortfall, else less.
     pub const SEVERITY_STEP: f64 = 0.1;
-    pub const SHORTFALL: [f64; 2] = [0.3, 0.05];
     /// A sample far from the rim and from any violation is drawn this often, beside one at them.
     pub const LEAST_INTEREST: f32 = 0.03;
     /// The farthest and the nearest extra samples about where the loop settles, in the learning coordinates.
@@ -217,6 +227,9 @@ pub mod search {
     /// A larger network is tried below this coverage, and kept if it adds `WORTH_THE_SIZE` of the basin.
     pub const GOOD: f64 = 0.965;
     pub const WORTH_THE_SIZE: f64 = 0.005;
+    /// A set is still small below this coverage. Further rounds then begin this far in.
+    pub const SMALL: f64 = 0.9;
+    pub const SECOND_WIND: f64 = 0.6;
     /// Under a time limit a network is half as wide if less than this share of its boxes would fit.
     pub const NARROWER: f64 = 0.6;
     /// A network whose level has not passed `STUCK_LEVEL` in its first rounds never recovers, and is restarted.
@@ -233,7 +246,7 @@ pub mod search {
     /// Learning aims at this share of the boxes, since the best round is often a dear one.
     pub const AIMED_BOXES: f64 = 0.7;
     /// How often learning goes on after a proof has found a violation that samples missed, and for how many rounds.
-    pub const REPAIRS: usize = 4;
+    pub const REPAIRS: usize = 3;
     pub const REPAIR_ROUNDS: usize = 3;
     /// Rounds leave out the core up to this share of its radius. One that stays put may yet shrink to fit the set.
     pub const EXEMPT_STILL: f64 = 0.2;
@@ -260,9 +273,15 @@ pub mod proving {
     /// A dear proposal that is within reach is cut down only if it keeps this much of its worth.
     pub const WORTH_A_CUT: f64 = 0.9;
     /// While learning may go on, a proof gives up rather than keep less than this share of its level.
-    pub const LEVEL_KEPT: f32 = 0.97;
-    /// After one final proof, another must promise this many times the worth.
-    pub const WORTH_ANOTHER_PROOF: f64 = 1.25;
+    pub const LEVEL_KEPT: f32 = 0.88;
+    /// A proof of this many boxes is dear. The next three values apply to cheaper ones in proportion.
+    pub const DEAR: f64 = 1e7;
+    /// Samples miss small violations just below their level, and each makes a proof start again. So a dear proof
+    /// starts with this share less volume, and gives way by this share.
+    pub const CAUTION: f64 = 0.035;
+    pub const DEAR_RETREAT: f64 = 0.025;
+    /// After one final proof, another must promise this share more.
+    pub const WORTH_ANOTHER_PROOF: f64 = 0.25;
     /// Only the best few wait, since ranking one again takes several estimates; and only so many are tried.
     pub const MOST_PENDING: usize = 8;
     pub const MOST_TRIES: usize = 3;

@@ -89,7 +89,7 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
 fn default_method(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyError> {
     quadratic::prove_best(prover, random);
     quadratic::prove_classical(prover);
-    if prover.schedule.is_stopped() || roacert_verifier::knob!(NONET, 0.0) > 0.0 { Ok(()) } else { neural::search(prover, random) }
+    if prover.schedule.is_stopped() { Ok(()) } else { neural::search(prover, random) }
 }
 
 fn summary(problem: &Problem, proved: Proved, simulated_reach: Option<Vec<[f64; 2]>>, schedule: &Schedule) -> Certified {

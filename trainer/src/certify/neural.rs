@@ -72,13 +72,21 @@ fn learn_side_by_side<'a>(
         let mut run = Run { prover: prover.branch(), learner, pending: Pending::new(terms), terms };
         // A planar trap has several starts, so they try both fits.
         let first = if earlier.is_some() { run.resume() } else { run.start(plant.states() > 2 || options.trap && index % 2 == 0) };
-        run.rounds(first..effort.rounds);
+        run.rounds(evenly(first, effort.rounds));
+        if run.coverage() < SMALL {
+            run.rounds(evenly(0, effort.more_rounds).map(|share| SECOND_WIND + share * (1.0 - SECOND_WIND)));
+        }
         run.prove_and_repair();
         run.prover
     };
     let seeds: Vec<u64> = (0..effort.starts).map(|_| random.random()).collect();
     let branches: Vec<_> = seeds.into_par_iter().enumerate().map(learn).collect();
     Ok(branches.into_iter().max_by(|a, b| a.worth().total_cmp(&b.worth())).expect("an effort has a start"))
+}
+
+/// How far along each round from `first` on is, from 0 to 1, when there are `count` in all.
+fn evenly(first: usize, count: usize) -> impl Iterator<Item = f64> {
+    (first..count).map(move |round| round as f64 / (count - 1) as f64)
 }
 
 /// One network on its way to a proof.
@@ -101,7 +109,7 @@ impl Run<'_, '_> {
             if self.prover.worth() > 0.0 || restarts_left == 0 {
                 break;
             }
-            if self.rounds(0..PROBATION) > STUCK_LEVEL || schedule.is_past(deadline::LEARNING) {
+            if self.rounds(evenly(0, self.prover.problem.effort.rounds).take(PROBATION)) > STUCK_LEVEL || schedule.is_past(deadline::LEARNING) {
                 return PROBATION;
             }
             self.learner.restart();
@@ -115,18 +123,23 @@ impl Run<'_, '_> {
         (WARM_START * self.prover.problem.effort.rounds as f64) as usize
     }
 
-    /// Runs these rounds, and proves on the way what is cheap. Returns the highest level that one of them found
-    /// free of violations.
-    fn rounds(&mut self, rounds: impl Iterator<Item = usize>) -> f32 {
-        let (schedule, last) = (self.prover.schedule, self.prover.problem.effort.rounds - 1);
+    /// The coverage of the best proposal, proved or not.
+    fn coverage(&self) -> f64 {
+        self.prover.problem.coverage(self.pending.best().map_or(0.0, |best| best.worth).max(self.prover.worth()))
+    }
+
+    /// Runs a round at each `planned` progress, and proves on the way what is cheap. Returns the highest level that one
+    /// of them found free of violations.
+    fn rounds(&mut self, planned: impl Iterator<Item = f64>) -> f32 {
+        let schedule = self.prover.schedule;
         let stop = || schedule.is_past(deadline::LEARNING);
         let (mut sound, mut relapses, mut highest) = ((0.0, self.learner.checkpoint()), 0, 0f32);
-        for round in rounds.take_while(|_| !stop()) {
-            let progress = schedule.keep_pace(round as f64 / last as f64, self.end_of_learning());
+        for planned in planned.take_while(|_| !stop()) {
+            let progress = schedule.keep_pace(planned, self.end_of_learning());
             schedule.show(Stage::Learning { progress });
             let standing = self.learner.round(progress, stop);
             highest = highest.max(standing.level);
-            if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprint!("round {round} t {:.1} level {:.3} cov {:.4} {} ", schedule.started.elapsed().as_secs_f64(), standing.level, standing.coverage, self.learner.trace()); } // KNOB
+            if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprint!("round {progress:.2} t {:.1} level {:.3} cov {:.4} {} ", schedule.started.elapsed().as_secs_f64(), standing.level, standing.coverage, self.learner.trace()); } // KNOB
             let coverage = self.propose(standing);
             self.learner.heed(self.prover.take_leads());
 
@@ -138,7 +151,7 @@ impl Run<'_, '_> {
                     self.learner.go_back_to(&sound.1);
                 }
             }
-            if progress >= 1.0 && round < last || self.prover.coverage() >= COMPLETE {
+            if progress >= 1.0 && planned < 1.0 || self.prover.coverage() >= COMPLETE {
                 break;
             }
         }
@@ -157,13 +170,12 @@ impl Run<'_, '_> {
     fn propose(&mut self, Standing { network, level, mut coverage }: Standing) -> f64 {
         let Prover { problem, schedule, .. } = self.prover;
         let boxes = schedule.allows(problem.effort.boxes, self.terms, deadline::PROOF_LENGTH);
-        let to_beat = problem.coverage(self.pending.best().map_or(0.0, |best| best.worth).max(self.prover.worth()));
-        if let Some(network) = network.filter(|_| coverage > PROMISING * to_beat) {
+        if let Some(network) = network.filter(|_| coverage > PROMISING * self.coverage()) {
             let (step, [highest, least]) = (problem.effort.retreat, LEVELS);
             let proposal = self.prover.assess(&network, Levels { start: level.min(highest) * (1.0 + step as f32), least, step });
             coverage = proposal.as_ref().map_or(0.0, |proposal| problem.coverage(proposal.volume));
             if let Some(proposal) = proposal {
-                if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprint!("offer {coverage:.4} c {:.3} boxes {:.1e}", proposal.certificate.c_max, proposal.boxes); if let Ok(path) = std::env::var("DUMP") { std::fs::write(path, proposal.certificate.to_bytes()).unwrap(); } } // KNOB
+                if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprint!("offer {coverage:.4} c {:.3} boxes {:.1e}", proposal.certificate.c_max, proposal.boxes); if let Ok(path) = std::env::var("DUMP") && proposal.boxes > roacert_verifier::knob!(DB, 0.0) { std::fs::write(path, proposal.certificate.to_bytes()).unwrap(); } } // KNOB
                 self.learner.economise(proposal.boxes / (AIMED_BOXES * boxes));
                 self.pending.add(proposal, boxes);
             }
@@ -175,13 +187,12 @@ impl Run<'_, '_> {
 
     /// Proves the best proposal, and learns on from the violations that the proof turns up.
     fn prove_and_repair(&mut self) {
-        let Prover { problem, schedule, .. } = self.prover;
         for _ in 0..REPAIRS {
-            if schedule.is_past(deadline::LEARNING) || !self.pending.refute_or_prove(&mut self.prover) {
+            if self.prover.schedule.is_past(deadline::LEARNING) || !self.pending.refute_or_prove(&mut self.prover) {
                 break;
             }
             self.learner.heed(self.prover.take_leads());
-            self.rounds(std::iter::repeat_n(problem.effort.rounds - 1, REPAIR_ROUNDS));
+            self.rounds(std::iter::repeat_n(1.0, REPAIR_ROUNDS));
         }
         self.pending.prove_the_rest(&mut self.prover);
     }

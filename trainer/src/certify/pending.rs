@@ -12,11 +12,13 @@ pub struct Pending {
     credit: f64,
     /// The terms that a box of their proofs computes.
     terms: f64,
+    /// Whether a final proof has succeeded.
+    has_proved: bool,
 }
 
 impl Pending {
     pub fn new(terms: f64) -> Self {
-        Self { proposals: Vec::new(), credit: 0.0, terms }
+        Self { proposals: Vec::new(), credit: 0.0, terms, has_proved: false }
     }
 
     pub fn best(&self) -> Option<&Proposal> {
@@ -47,40 +49,43 @@ impl Pending {
         }
     }
 
-    /// Proves the best, unless it has a violation that samples missed. That one is in all the proposals so far, and
-    /// only learning can mend it. So this keeps just the best, at a level below it, and tells whether it found one.
+    /// Proves the best, unless it has a deep violation that samples missed, and tells whether it had. Such a one is in
+    /// all the proposals so far, and only learning can mend it. So just this one is kept, at a level below it.
     pub fn refute_or_prove(&mut self, prover: &mut Prover) -> bool {
-        let Some(best) = self.take_affordable(prover, 1.0) else { return false };
-        let (network, step, budget) = (best.certificate.network.clone(), best.retreat.step, budget(prover, &best));
-        // With no time for a second proof, this one must not give up.
-        if prover.schedule.allows(3.0 * best.boxes, self.terms, 1.0) < 3.0 * best.boxes {
-            return !prover.prove(best, budget);
-        }
-        let is_proved = prover.prove(best.insisting(LEVEL_KEPT), budget);
+        let Some(best) = self.take_affordable(prover) else { return false };
+        let (network, step) = (best.certificate.network.clone(), best.retreat.step);
+        let has_time_for_another = prover.schedule.allows(2.0 * best.boxes, self.terms, 1.0) >= 2.0 * best.boxes;
+        let is_proved = self.prove(prover, if has_time_for_another { best.insisting(LEVEL_KEPT) } else { best });
         let violation = prover.failure().and_then(|failure| failure.point.as_ref()).filter(|_| !is_proved);
         let Some(start) = violation.map(|point| value(&network, &point.state) * (1.0 - step as f32)) else { return false };
-        self.proposals.retain(|proposal| proposal.least == 0.0);
+        self.proposals.clear();
         if let Some(lower) = prover.assess(&network, Levels { start, least: 0.0, step }) {
             self.add(lower, prover.problem.effort.boxes);
         }
         true
     }
 
-    /// Proves the best at whatever level holds, and the next if that then promises much more.
+    /// Proves the best at whatever level holds, and the next ones while they promise enough more.
     pub fn prove_the_rest(&mut self, prover: &mut Prover) {
-        for tries in 0..MOST_TRIES {
-            let Some(best) = self.take_affordable(prover, if tries == 0 { 1.0 } else { WORTH_ANOTHER_PROOF }) else { break };
-            let budget = budget(prover, &best);
-            prover.prove(best, budget);
+        for _ in 0..MOST_TRIES {
+            let Some(best) = self.take_affordable(prover) else { break };
+            self.prove(prover, best);
         }
     }
 
-    /// The best that is worth `gain` times what is proved, cut down if its proof is too dear.
-    fn take_affordable(&mut self, prover: &mut Prover, gain: f64) -> Option<Proposal> {
+    fn prove(&mut self, prover: &mut Prover, proposal: Proposal) -> bool {
+        let budget = MOST_EXCESS * prover.problem.effort.boxes.max(proposal.boxes / EXPECTED_EXCESS);
+        let is_proved = prover.prove(proposal, budget);
+        self.has_proved |= is_proved;
+        is_proved
+    }
+
+    /// The best that is worth its proof, cut down if that is too dear.
+    fn take_affordable(&mut self, prover: &mut Prover) -> Option<Proposal> {
         let aimed = prover.problem.effort.boxes;
         loop {
             let best = self.proposals.pop().filter(|_| !prover.schedule.is_stopped())?;
-            if best.worth <= gain * prover.worth() {
+            if best.worth <= prover.worth() * (1.0 + f64::from(self.has_proved) * WORTH_ANOTHER_PROOF * best.dearness()) {
                 continue;
             }
             let within_reach = prover.schedule.allows(best.boxes.min(MOST_EXCESS * aimed), self.terms, 1.0);
@@ -97,11 +102,6 @@ impl Pending {
             }
         }
     }
-}
-
-/// The boxes after which a proof is given up.
-fn budget(prover: &Prover, proposal: &Proposal) -> f64 {
-    MOST_EXCESS * prover.problem.effort.boxes.max(proposal.boxes / EXPECTED_EXCESS)
 }
 
 /// The proposal at a lower level, whose proof should take at most `boxes`.

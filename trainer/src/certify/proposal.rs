@@ -3,7 +3,8 @@
 use super::cores::Cores;
 use super::problem::Problem;
 use crate::simulate::Ellipsoid;
-use crate::tuning::{loss::INNER_LEVEL, proving::TRAP_FLOOR};
+use crate::tuning::loss::INNER_LEVEL;
+use crate::tuning::proving::{CAUTION, DEAR, DEAR_RETREAT, TRAP_FLOOR};
 use nalgebra::{DMatrix, DVector};
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
@@ -53,6 +54,23 @@ impl Proposal {
         let certificate = Certificate { system, method, network, inner_ranges, c_max, ceiling, error_bound, claim };
         let retreat = Retreat { step, floor: floor.max(least), inner: TRAP_FLOOR };
         (c_max > retreat.floor).then_some(Self { certificate, boxes: 0.0, volume: 0.0, worth: 0.0, obstacle: None, retreat, least })
+    }
+
+    /// From 0 for a proof that takes no time, to 1 for a dear one.
+    pub fn dearness(&self) -> f64 {
+        (self.boxes / DEAR).min(1.0)
+    }
+
+    /// The same with a level that its proof is less likely to have to lower.
+    pub fn cautious(self, problem: &Problem) -> Self {
+        let (dearness, retreat, c_max) = (self.dearness(), self.retreat, self.certificate.c_max);
+        let lowered = |share: f64| Self { certificate: Certificate { c_max: c_max * (1.0 - share) as f32, ..self.certificate.clone() }, ..self.clone() };
+        // Where V is flat at the rim, a small share of the level is a large one of the volume.
+        let leverage = ((1.0 - lowered(CAUTION).measured(problem).volume / self.volume) / CAUTION).max(1.0);
+        let lower = lowered(CAUTION * dearness / leverage);
+        let may_lower = c_max < self.certificate.ceiling && lower.certificate.c_max > retreat.floor.max(self.certificate.c_min().unwrap_or(0.0));
+        let retreat = Retreat { step: retreat.step.max(DEAR_RETREAT * dearness / leverage), ..retreat };
+        Self { retreat, ..if may_lower { lower } else { self } }
     }
 
     /// The same, except that its proof fails rather than lower the level below `share` of itself.

@@ -3,7 +3,7 @@
 use super::problem::Problem;
 use super::proposal::{Levels, Proposal};
 use super::{Schedule, Stage};
-use crate::tuning::proving::{COUNTEREXAMPLES, MOST_CUTS, WORTH_A_CUT, WORTH_RECOUNTING};
+use crate::tuning::proving::{CHEAP, COUNTEREXAMPLES, MOST_CUTS, WORTH_A_CUT, WORTH_RECOUNTING};
 use roacert_verifier::network::Network;
 use roacert_verifier::{Budget, Estimate, Failure, Obligation, Outcome, Point, Report, estimate_boxes, tighten};
 
@@ -119,7 +119,8 @@ impl<'a> Prover<'a> {
     }
 
     /// Proves a proposal within `boxes`, and keeps it if it is the best. Tells whether it was proved.
-    pub fn prove(&mut self, mut proposal: Proposal, boxes: f64) -> bool {
+    pub fn prove(&mut self, proposal: Proposal, boxes: f64) -> bool {
+        let mut proposal = if proposal.boxes > CHEAP { proposal.cautious(self.problem) } else { proposal };
         let (t0, c0, w0, b0) = (self.schedule.started.elapsed().as_secs_f64(), proposal.certificate.c_max, proposal.volume, proposal.boxes); // KNOB
         let report = self.tighten(&mut proposal, boxes);
         if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprintln!("PROOF t {t0:.1}..{:.1} c {c0:.3}->{:.3} cov {:.4} boxes {b0:.1e}->{:.1e} {} {:?}", self.schedule.started.elapsed().as_secs_f64(), proposal.certificate.c_max, self.problem.coverage(w0), report.boxes as f64, report.outcome == Outcome::Proved, report.setbacks.last().or(match &report.outcome { Outcome::Refuted(f) | Outcome::Undecided(f) => Some(f), _ => None }).map(|f| (f.obligation, &f.reason[..8], f.point.as_ref().map(|p| p.state.iter().map(|x| format!("{x:.3}")).collect::<Vec<_>>().join(" "))))); } // KNOB

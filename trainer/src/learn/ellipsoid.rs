@@ -78,7 +78,7 @@ impl<'a> EllipsoidLearner<'a> {
 
     fn loss(&self, progress: f64) -> Loss {
         let (onset, margins) = (between(tuning::ONSET, progress) as f32, tuning::MARGINS);
-        Loss { fit: 0.0, reward: 0.0, blur: 1.0, penalty: tuning::PENALTY * roacert_verifier::knob!(EP, 1.0) as f32 * onset, onset, margins, prop: 0.0, flatten: 0.0, inner: None }
+        Loss { fit: 0.0, reward: 0.0, blur: 1.0, penalty: tuning::PENALTY * onset, onset, margins, prop: 0.0, flatten: 0.0, inner: None }
     }
 
     /// The most suspect of some random points in and about the ellipsoid, and as many others.
@@ -130,7 +130,7 @@ impl<'a> EllipsoidLearner<'a> {
             (total, DVector::from_column_slice(gradient.as_slice()))
         };
         let mut optimiser = Bfgs::new(DVector::from_column_slice(identity.as_slice()));
-        optimiser.minimise(roacert_verifier::knob!(EE, 100.0) as usize, objective, stop);
+        optimiser.minimise(tuning::EVALUATIONS, objective, stop);
         DMatrix::from_column_slice(n, n, optimiser.position.as_slice()).symmetric_part()
     }
 

@@ -88,7 +88,7 @@ impl<'a> Learner<'a> {
             blur: sharpened(self.effort.blur),
             penalty: sharpened(loss::PENALTY),
             onset: sharpened(self.effort.onset),
-            margins: [roacert_verifier::knob!(M0, 0.0) as f32, roacert_verifier::knob!(M1, 0.8) as f32],
+            margins: loss::MARGINS,
             prop: loss::PROP,
             flatten: loss::FLATTEN,
             inner: (!self.candidate.anchored).then_some(loss::INNER_LEVEL),
@@ -125,7 +125,7 @@ impl<'a> Learner<'a> {
         self.minimise(&batch, &loss, self.thrift, evaluations, &stop);
 
         let standing = self.examine(progress, stop);
-        let shortfall = between(learning::SHORTFALL, progress);
+        let shortfall = between(self.effort.shortfall, progress);
         self.severity *= if f64::from(standing.level) < 1.0 - shortfall { 1.0 + learning::SEVERITY_STEP } else { 1.0 - learning::SEVERITY_STEP };
         self.severity = self.severity.clamp(learning::SEVERITIES[0], learning::SEVERITIES[1]);
         standing
@@ -154,7 +154,7 @@ impl<'a> Learner<'a> {
     /// Makes the network smoother or freer, when its proof would take `excess` times the boxes aimed at.
     pub fn economise(&mut self, excess: f64) {
         let ([slowest, fastest], [least, most]) = (learning::THRIFT_STEPS, learning::THRIFTS);
-        self.thrift = (self.thrift * excess.powf(learning::THRIFT_GAIN).clamp(slowest, fastest)).clamp(least, most * roacert_verifier::knob!(TH, 1.0));
+        self.thrift = (self.thrift * excess.powf(learning::THRIFT_GAIN).clamp(slowest, fastest)).clamp(least, most);
     }
 
     pub fn trace(&self) -> String { format!("thrift {:.4} sev {:.2}", self.thrift, self.severity) } // KNOB

@@ -4,7 +4,7 @@ use super::pilot::undecided;
 use super::scout::{SAMPLE, Scout};
 use crate::kernel::cells::Cells;
 use crate::kernel::{Guide, Round, Standing, Task};
-use crate::report::{Point, Unproved};
+use crate::report::{Obligation, Point, Unproved};
 
 pub struct Estimator<'a> {
     pub scout: Scout<'a>,
@@ -27,7 +27,9 @@ impl Guide for Estimator<'_> {
             return Err(undecided(task, "a short cut is not estimated"));
         }
         let (before, cube) = (self.scout.examined, Cells::cube(task.statement.chart.dimension));
-        self.boxes += self.scout.estimate(task, cube, SAMPLE);
+        // The other obligations have many tasks, and a small part of the boxes.
+        let sample = if task.statement.obligation == Obligation::Decrease { SAMPLE } else { SAMPLE / 8 };
+        self.boxes += self.scout.estimate(task, cube, sample);
         if self.scout.examined - before > SAMPLE as u64 / 8 {
             self.tight_spots.extend(self.scout.tight_spots.drain(..));
         }

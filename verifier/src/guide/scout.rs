@@ -4,7 +4,7 @@ use super::Retreat;
 use crate::enclosure::LANES;
 use crate::enclosure::chart::Chart;
 use crate::kernel::batch::Levels;
-use crate::kernel::cells::Cells;
+use crate::kernel::cells::{Cell, Cells, Paths};
 use crate::kernel::worker::{Stuck, Worker};
 use crate::kernel::{Crew, Round, Task};
 use crate::report::{Budget, Failure, Point, Unproved};
@@ -13,6 +13,8 @@ use std::collections::VecDeque;
 
 /// Boxes kept in each generation when the size of a proof is estimated.
 pub const SAMPLE: usize = 2048;
+/// One in this many of a thinned generation's boxes has its centre examined alone.
+const PROBE_SPACING: usize = 8;
 /// Fewer boxes are not worth another thread.
 const LEAST_SHARE: usize = 16 * LANES;
 /// The boxes that an estimate reports.
@@ -61,6 +63,7 @@ impl<'a> Scout<'a> {
             }
             self.tight_spots.drain(..self.tight_spots.len().saturating_sub(TIGHT_SPOTS));
 
+            let is_thinned = weight > 1.0;
             let threads = rayon::current_num_threads().min(open.len().div_ceil(LEAST_SHARE));
             workers.resize_with(threads.max(workers.len()), || Worker::new(task, Cells::none(chart.dimension)));
             // Each batch goes on top of a worker's next generation, and it replaces that by what is left of it.
@@ -70,6 +73,9 @@ impl<'a> Scout<'a> {
                     let batch = first..open.len().min(first + LANES);
                     batch.clone().for_each(|index| worker.open.push(open.get(index)));
                     worker.step(batch.len(), self.levels);
+                }
+                if is_thinned {
+                    probe_centres(worker, open.iter().skip(thread).step_by(threads * PROBE_SPACING), self.levels);
                 }
             });
             open = Cells::none(chart.dimension);
@@ -116,6 +122,20 @@ impl<'a> Scout<'a> {
             None => _ = self.end.get_or_insert(Unproved::Undecided(failure)),
         }
     }
+}
+
+/// Examines the centres of these boxes as points. One that can't be proved makes the worker stick, long before the
+/// boxes have shrunk to it. So a region on which a goal is exactly zero, as where every actuator saturates, is soon found.
+fn probe_centres<'a>(worker: &mut Worker, boxes: impl Iterator<Item = Cell<'a>>, levels: Levels) {
+    let centre = |(sides, _): Cell| sides.iter().map(|[low, high]| [low.midpoint(*high); 2]).collect();
+    let centres: Vec<Vec<_>> = boxes.map(centre).collect();
+    let Some(dimension) = centres.first().map(Vec::len) else { return };
+    let generation = std::mem::replace(&mut worker.open, Cells::none(dimension));
+    for batch in centres.chunks(LANES) {
+        batch.iter().for_each(|centre| worker.open.push((centre, Paths::ALL)));
+        worker.step(batch.len(), levels);
+    }
+    worker.open = generation;
 }
 
 fn point(chart: &Chart, place: &[f64]) -> Point {
