@@ -15,6 +15,7 @@ mod plot;
 mod reasons;
 mod released;
 mod runtime;
+mod search;
 mod simulation;
 mod smt;
 mod soundness;

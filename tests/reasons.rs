@@ -180,12 +180,13 @@ fn a_corner_is_blamed_for_what_its_sides_do() {
 
 #[test]
 fn a_linear_plant_that_is_fast_for_its_period_is_not_called_rough() {
-    let text = fault("sampled-dc-motor");
+    // A period of 4,000 time constants.
+    let text = fault("sampled-dc-motor").replace("L = 0.001", "L = 0.000005");
     let Reason::PlantTooFast { time_constant, provable_period, .. } = reason(&text) else {
         panic!("{}", reason(&text))
     };
     // L/R.
-    assert!((time_constant / 5e-4 - 1.0).abs() < 0.05);
+    assert!((time_constant / 2.5e-6 - 1.0).abs() < 0.05);
     proves(&text.replace("period = 0.01", &format!("period = {provable_period}")));
 }
 

@@ -257,7 +257,14 @@ impl<S: Simd> Judge<S> {
             *doubtful =
                 doubtful.or(proved, Interval { low: doubtful.low.min(left.low), high: doubtful.high.max(left.high) });
         }
-        blame::of_goal(goal, goal.polynomial_at(&self.maximiser.peak), !proved, hints, &mut self.blame, &mut self.scratch);
+        blame::of_goal(
+            goal,
+            goal.polynomial_at(&self.maximiser.peak),
+            !proved,
+            hints,
+            &mut self.blame,
+            &mut self.scratch,
+        );
     }
 
     /// As [`Judge::require`], for a goal that is enough for the statement but stronger than it. A point

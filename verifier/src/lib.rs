@@ -39,7 +39,3 @@ pub use guide::{Retreat, estimate_boxes, tighten};
 pub use obligations::error_bound;
 pub use report::{Budget, Estimate, Failure, Obligation, Outcome, Point, Progress, Report};
 pub use roacert_model::{graph, system};
-
-/// KNOB
-#[macro_export]
-macro_rules! knob { ($n:ident, $d:expr) => {{ static K: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| std::env::var(stringify!($n)).map_or($d, |v| v.parse().unwrap())); *K }} }

@@ -6,9 +6,11 @@ macro_rules! with_simd {
     ($level:expr, $simd:ident => $body:expr) => {{
         let level: fearless_simd::Level = $level;
         #[cfg(target_arch = "x86_64")]
-        let result = if let Some($simd) = level.as_avx2() {
+        let result = if let Some($simd) = level.as_avx512() {
             $body
-        } else { // KNOB
+        } else if let Some($simd) = level.as_avx2() {
+            $body
+        } else {
             let $simd = level.as_sse2().expect("every x86-64 processor has SSE2");
             $body
         };

@@ -40,7 +40,13 @@ struct Piece {
 
 impl Cores {
     /// The largest found. With a `metric` (for states in half-ranges), they are its balls.
-    pub fn find(system: &System, plant: &Plant, nominal: &Equilibrium, metric: Option<&DMatrix<f64>>, schedule: &Schedule) -> Option<Self> {
+    pub fn find(
+        system: &System,
+        plant: &Plant,
+        nominal: &Equilibrium,
+        metric: Option<&DMatrix<f64>>,
+        schedule: &Schedule,
+    ) -> Option<Self> {
         let p = plant.parameters.len() as u32;
         let counts = [1usize, 2, 4, 8].into_iter().filter(|count| count.pow(p) <= MOST_PARTS && (p > 0 || *count == 1));
         counts.into_iter().find_map(|count| {
@@ -50,7 +56,14 @@ impl Cores {
                         low + (high - low) * (index / count.pow(j as u32) % count + end) as f64 / count as f64
                     })
                 };
-                Piece::find(system, plant, nominal, metric, plant.parameters.iter().enumerate().map(span).collect(), schedule)
+                Piece::find(
+                    system,
+                    plant,
+                    nominal,
+                    metric,
+                    plant.parameters.iter().enumerate().map(span).collect(),
+                    schedule,
+                )
             };
             let pieces: Vec<_> = (0..count.pow(p)).map(piece).collect::<Option<_>>()?;
             let drift = pieces.iter().map(|piece| piece.drift(&nominal.state)).fold(0.0, f64::max);
@@ -59,7 +72,12 @@ impl Cores {
     }
 
     /// Whether there is a core when the parameters keep to the very middle of their ranges.
-    pub fn exist_for_fixed_parameters(system: &System, plant: &Plant, nominal: &Equilibrium, schedule: &Schedule) -> bool {
+    pub fn exist_for_fixed_parameters(
+        system: &System,
+        plant: &Plant,
+        nominal: &Equilibrium,
+        schedule: &Schedule,
+    ) -> bool {
         let middle = |&[low, high]: &[f64; 2]| [-1e-5, 1e-5].map(|share| low.midpoint(high) + share * (high - low));
         Piece::find(system, plant, nominal, None, plant.parameters.iter().map(middle).collect(), schedule).is_some()
     }
@@ -186,7 +204,10 @@ impl Piece {
             plant.motions(&plant.points(&rim, &parameters)).safe.iter().all(|&safe| safe)
                 && verify_contraction(system, &parts, &[piece.core(share)], &budget).outcome == Outcome::Proved
         };
-        let mut share = (0..20).take_while(|_| !schedule.is_stopped()).map(|halvings| 0.5f64.powi(halvings)).find(|&share| holds(share))?;
+        let mut share = (0..20)
+            .take_while(|_| !schedule.is_stopped())
+            .map(|halvings| 0.5f64.powi(halvings))
+            .find(|&share| holds(share))?;
         for growth in [1.41, 1.19, 1.09] {
             if share * growth < 1.0 && holds(share * growth) {
                 share *= growth;

@@ -27,12 +27,12 @@ pub use certified::{Certified, Limit, PerState};
 pub use error::CertifyError;
 pub use figures::short;
 pub use measure::{Sampled, volume};
-pub use schedule::Stage;
 pub use options::{Method, Options};
 pub use place::{Coordinate, Place, describe_point};
 pub use reason::{Eigenvalue, Linearisation, NewRange, Reason};
 pub use request::BadRequest;
 pub use required::{LeftOut, Required};
+pub use schedule::Stage;
 
 use crate::SystemFile;
 use crate::simulate::Plant;
@@ -71,7 +71,8 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     let paper = (options.method == Method::Paper).then(|| Paper::new(file, plant, schedule)).transpose()?;
 
     schedule.show(Stage::Simulating);
-    let problem = &Problem::new(file, plant, inner_ranges, options, schedule, random).map_err(|reason| unless_cut_short(reason, schedule))?;
+    let problem = &Problem::new(file, plant, inner_ranges, options, schedule, random)
+        .map_err(|reason| unless_cut_short(reason, schedule))?;
     let simulated_reach = reach::simulated(problem, &schedule.budget());
 
     let mut prover = Prover::new(problem, schedule);
@@ -92,7 +93,12 @@ fn default_method(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), Cert
     if prover.schedule.is_stopped() { Ok(()) } else { neural::search(prover, random) }
 }
 
-fn summary(problem: &Problem, proved: Proved, simulated_reach: Option<Vec<[f64; 2]>>, schedule: &Schedule) -> Certified {
+fn summary(
+    problem: &Problem,
+    proved: Proved,
+    simulated_reach: Option<Vec<[f64; 2]>>,
+    schedule: &Schedule,
+) -> Certified {
     let (system, certificate) = (problem.system, &proved.proposal.certificate);
     let reach = reach::proved(problem, certificate, &schedule.last_budget());
     let left_out = required::left_out(problem, certificate, &schedule.last_budget());

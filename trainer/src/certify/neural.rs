@@ -23,12 +23,15 @@ pub fn search(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyE
     let exempt = |point: &[f64]| problem.is_in_core(point, EXEMPT_STILL);
     let barrier = problem.options.trap.then(|| Barrier::find(problem.plant, &problem.goals, &problem.survey, random));
     let training = problem.training_set(barrier.as_ref().map_or(Settling::Point(&exempt), Settling::Set));
-    let learn = |prover: &_, shape, parameters, random: &mut _| learn_side_by_side(prover, &training, shape, parameters, random);
+    let learn = |prover: &_, shape, parameters, random: &mut _| {
+        learn_side_by_side(prover, &training, shape, parameters, random)
+    };
     prover.schedule.forget_pace();
 
     // The fresh search knows nothing of the earlier network, so it gives what it would without one.
     let mut fresh = prover.branch();
-    let earlier = problem.options.from.and_then(|old| Candidate::parameters_of(&old.network, old.c_max, &training.frame));
+    let earlier =
+        problem.options.from.and_then(|old| Candidate::parameters_of(&old.network, old.c_max, &training.frame));
     if let Some((shape, parameters)) = earlier.filter(|_| prover.coverage() < COMPLETE) {
         prover.merge(learn(prover, shape, Some(parameters), &mut random.clone())?);
         if prover.coverage() >= WARM_ENOUGH {
@@ -68,10 +71,21 @@ fn learn_side_by_side<'a>(
     let terms = prover.problem.terms_of_a_box(shape.size());
     let candidate = Candidate { shape, anchored: !options.trap, device: options.device.burn()?.autodiff() };
     let learn = |(index, seed): (usize, u64)| {
-        let learner = Learner::new(training, effort, candidate.clone(), options.device, earlier.clone(), Pcg64Mcg::seed_from_u64(seed));
+        let learner = Learner::new(
+            training,
+            effort,
+            candidate.clone(),
+            options.device,
+            earlier.clone(),
+            Pcg64Mcg::seed_from_u64(seed),
+        );
         let mut run = Run { prover: prover.branch(), learner, pending: Pending::new(terms), terms };
         // A planar trap has several starts, so they try both fits.
-        let first = if earlier.is_some() { run.resume() } else { run.start(plant.states() > 2 || options.trap && index % 2 == 0) };
+        let first = if earlier.is_some() {
+            run.resume()
+        } else {
+            run.start(plant.states() > 2 || options.trap && index % 2 == 0)
+        };
         run.rounds(evenly(first, effort.rounds));
         if run.coverage() < SMALL {
             run.rounds(evenly(0, effort.more_rounds).map(|share| SECOND_WIND + share * (1.0 - SECOND_WIND)));
@@ -109,7 +123,9 @@ impl Run<'_, '_> {
             if self.prover.worth() > 0.0 || restarts_left == 0 {
                 break;
             }
-            if self.rounds(evenly(0, self.prover.problem.effort.rounds).take(PROBATION)) > STUCK_LEVEL || schedule.is_past(deadline::LEARNING) {
+            if self.rounds(evenly(0, self.prover.problem.effort.rounds).take(PROBATION)) > STUCK_LEVEL
+                || schedule.is_past(deadline::LEARNING)
+            {
                 return PROBATION;
             }
             self.learner.restart();
@@ -139,7 +155,6 @@ impl Run<'_, '_> {
             schedule.show(Stage::Learning { progress });
             let standing = self.learner.round(progress, stop);
             highest = highest.max(standing.level);
-            if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprint!("round {progress:.2} t {:.1} level {:.3} cov {:.4} {} ", schedule.started.elapsed().as_secs_f64(), standing.level, standing.coverage, self.learner.trace()); } // KNOB
             let coverage = self.propose(standing);
             self.learner.heed(self.prover.take_leads());
 
@@ -172,15 +187,14 @@ impl Run<'_, '_> {
         let boxes = schedule.allows(problem.effort.boxes, self.terms, deadline::PROOF_LENGTH);
         if let Some(network) = network.filter(|_| coverage > PROMISING * self.coverage()) {
             let (step, [highest, least]) = (problem.effort.retreat, LEVELS);
-            let proposal = self.prover.assess(&network, Levels { start: level.min(highest) * (1.0 + step as f32), least, step });
+            let proposal =
+                self.prover.assess(&network, Levels { start: level.min(highest) * (1.0 + step as f32), least, step });
             coverage = proposal.as_ref().map_or(0.0, |proposal| problem.coverage(proposal.volume));
             if let Some(proposal) = proposal {
-                if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprint!("offer {coverage:.4} c {:.3} boxes {:.1e}", proposal.certificate.c_max, proposal.boxes); if let Ok(path) = std::env::var("DUMP") && proposal.boxes > roacert_verifier::knob!(DB, 0.0) { std::fs::write(path, proposal.certificate.to_bytes()).unwrap(); } } // KNOB
                 self.learner.economise(proposal.boxes / (AIMED_BOXES * boxes));
                 self.pending.add(proposal, boxes);
             }
         }
-        if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprintln!(); } // KNOB
         self.pending.prove_on_the_way(&mut self.prover, boxes);
         coverage
     }

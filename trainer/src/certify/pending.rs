@@ -57,7 +57,9 @@ impl Pending {
         let has_time_for_another = prover.schedule.allows(2.0 * best.boxes, self.terms, 1.0) >= 2.0 * best.boxes;
         let is_proved = self.prove(prover, if has_time_for_another { best.insisting(LEVEL_KEPT) } else { best });
         let violation = prover.failure().and_then(|failure| failure.point.as_ref()).filter(|_| !is_proved);
-        let Some(start) = violation.map(|point| value(&network, &point.state) * (1.0 - step as f32)) else { return false };
+        let Some(start) = violation.map(|point| value(&network, &point.state) * (1.0 - step as f32)) else {
+            return false;
+        };
         self.proposals.clear();
         if let Some(lower) = prover.assess(&network, Levels { start, least: 0.0, step }) {
             self.add(lower, prover.problem.effort.boxes);
@@ -85,7 +87,8 @@ impl Pending {
         let aimed = prover.problem.effort.boxes;
         loop {
             let best = self.proposals.pop().filter(|_| !prover.schedule.is_stopped())?;
-            if best.worth <= prover.worth() * (1.0 + f64::from(self.has_proved) * WORTH_ANOTHER_PROOF * best.dearness()) {
+            if best.worth <= prover.worth() * (1.0 + f64::from(self.has_proved) * WORTH_ANOTHER_PROOF * best.dearness())
+            {
                 continue;
             }
             let within_reach = prover.schedule.allows(best.boxes.min(MOST_EXCESS * aimed), self.terms, 1.0);
@@ -95,7 +98,9 @@ impl Pending {
             }
             // The time left keeps shrinking, so this leaves some room.
             match cut_down(prover, &best, 0.9 * boxes) {
-                Some(cut) if best.boxes > within_reach || cut.worth >= WORTH_A_CUT * best.worth => self.add(cut, boxes / EXPECTED_EXCESS),
+                Some(cut) if best.boxes > within_reach || cut.worth >= WORTH_A_CUT * best.worth => {
+                    self.add(cut, boxes / EXPECTED_EXCESS)
+                }
                 // Where most boxes lie deep in the set, a lower level loses much and saves little.
                 _ if best.boxes <= within_reach => return Some(best),
                 _ => {}

@@ -50,12 +50,15 @@ impl<'a> Problem<'a> {
         schedule: &Schedule,
         random: &mut Pcg64Mcg,
     ) -> Result<Self, Reason> {
-        let (aim, goals) = if options.trap { trap(file, plant, schedule, random)? } else { basin(file, plant, schedule)? };
+        let (aim, goals) =
+            if options.trap { trap(file, plant, schedule, random)? } else { basin(file, plant, schedule)? };
         let effort = Effort::new(plant, options.trap);
         let count = if options.method == Method::Default { effort.survey } else { effort.survey / 4 };
         let survey = Survey::new(plant, &goals, count, random, || schedule.is_past(deadline::SURVEY));
         let (rest, rate) = match &aim {
-            Aim::Basin(nominal, _) => (&nominal.state, settling_rate(plant, &survey, &goals[0], schedule).min(nominal.decay)),
+            Aim::Basin(nominal, _) => {
+                (&nominal.state, settling_rate(plant, &survey, &goals[0], schedule).min(nominal.decay))
+            }
             Aim::Trap => (&file.guess, 10.0 / goals[0].1.horizon),
         };
         let demands = Demands::new(options.contain, rest, plant, &goals, schedule);
@@ -81,8 +84,10 @@ impl<'a> Problem<'a> {
     pub fn training_set<'s>(&'s self, settling: Settling<'s>) -> TrainingSet<'s> {
         let (plant, attractor) = (self.plant, &self.survey.attractor);
         let middle: Vec<_> = plant.ranges.iter().map(|[low, high]| low.midpoint(*high)).collect();
-        let is_lone = |first: &&Vec<f64>| attractor.iter().all(|other| plant.distance(first, other) < search::LONE_ATTRACTOR);
-        let origin = self.nominal().map(|nominal| &nominal.state).or(attractor.first().filter(is_lone)).unwrap_or(&middle);
+        let is_lone =
+            |first: &&Vec<f64>| attractor.iter().all(|other| plant.distance(first, other) < search::LONE_ATTRACTOR);
+        let origin =
+            self.nominal().map(|nominal| &nominal.state).or(attractor.first().filter(is_lone)).unwrap_or(&middle);
         TrainingSet::new(plant, &self.survey, origin, self.rate, settling, &self.demands.aimed_at)
     }
 
@@ -126,5 +131,7 @@ fn settling_rate(plant: &Plant, survey: &Survey, (parameters, goal): &(Vec<f64>,
     let fates = plant.follow(&plant.points(&states, parameters), goal, &|| schedule.is_stopped());
     let mut times: Vec<_> = fates.iter().filter(|fate| fate.end == End::Arrived).map(|fate| fate.time).collect();
     times.sort_by(f64::total_cmp);
-    times.get(times.len() * 9 / 10).map_or(f64::INFINITY, |time| learning::SETTLING_EXCESS * (1.0 - goal.radius.ln()) / time)
+    times
+        .get(times.len() * 9 / 10)
+        .map_or(f64::INFINITY, |time| learning::SETTLING_EXCESS * (1.0 - goal.radius.ln()) / time)
 }

@@ -53,7 +53,15 @@ impl Proposal {
         let (method, network) = (problem.options.method.name().into(), network.clone());
         let certificate = Certificate { system, method, network, inner_ranges, c_max, ceiling, error_bound, claim };
         let retreat = Retreat { step, floor: floor.max(least), inner: TRAP_FLOOR };
-        (c_max > retreat.floor).then_some(Self { certificate, boxes: 0.0, volume: 0.0, worth: 0.0, obstacle: None, retreat, least })
+        (c_max > retreat.floor).then_some(Self {
+            certificate,
+            boxes: 0.0,
+            volume: 0.0,
+            worth: 0.0,
+            obstacle: None,
+            retreat,
+            least,
+        })
     }
 
     /// From 0 for a proof that takes no time, to 1 for a dear one.
@@ -64,11 +72,15 @@ impl Proposal {
     /// The same with a level that its proof is less likely to have to lower.
     pub fn cautious(self, problem: &Problem) -> Self {
         let (dearness, retreat, c_max) = (self.dearness(), self.retreat, self.certificate.c_max);
-        let lowered = |share: f64| Self { certificate: Certificate { c_max: c_max * (1.0 - share) as f32, ..self.certificate.clone() }, ..self.clone() };
+        let lowered = |share: f64| Self {
+            certificate: Certificate { c_max: c_max * (1.0 - share) as f32, ..self.certificate.clone() },
+            ..self.clone()
+        };
         // Where V is flat at the rim, a small share of the level is a large one of the volume.
         let leverage = ((1.0 - lowered(CAUTION).measured(problem).volume / self.volume) / CAUTION).max(1.0);
         let lower = lowered(CAUTION * dearness / leverage);
-        let may_lower = c_max < self.certificate.ceiling && lower.certificate.c_max > retreat.floor.max(self.certificate.c_min().unwrap_or(0.0));
+        let may_lower = c_max < self.certificate.ceiling
+            && lower.certificate.c_max > retreat.floor.max(self.certificate.c_min().unwrap_or(0.0));
         let retreat = Retreat { step: retreat.step.max(DEAR_RETREAT * dearness / leverage), ..retreat };
         Self { retreat, ..if may_lower { lower } else { self } }
     }
@@ -102,7 +114,8 @@ impl Proposal {
         let is_small = |ellipsoid: &Ellipsoid| ellipsoid.volume() < 0.1 * survey.cell * survey.costs.len() as f64;
         let volume = match bounding_ellipsoid(certificate).filter(is_small) {
             Some(small) => {
-                small.volume() * count_inside(&small.uniform_states(STATES, &mut Pcg64Mcg::seed_from_u64(0))) / STATES as f64
+                small.volume() * count_inside(&small.uniform_states(STATES, &mut Pcg64Mcg::seed_from_u64(0)))
+                    / STATES as f64
             }
             None => survey.cell * count_inside(&survey.states),
         };
@@ -125,7 +138,8 @@ fn ceiling(problem: &Problem, function: &Function) -> f32 {
 
 /// The claim with the largest cores that lie well inside the set, and a level that is just above them.
 fn basin_claim(cores: &Cores, function: &Function, c_max: f32) -> Option<(Claim, f32)> {
-    let rim = |share| 1.1 * cores.rim(share).iter().map(|state| function.value(state.as_slice()) as f32).fold(0.0, f32::max);
+    let rim =
+        |share| 1.1 * cores.rim(share).iter().map(|state| function.value(state.as_slice()) as f32).fold(0.0, f32::max);
     let (smallest, room) = if cores.moving { (0.5, 1.0) } else { (1e-4, 0.7f64) };
     let shares = (0..).map(|k| room * room.min(0.9f64).powi(k)).take_while(|&share| share >= smallest);
     let (share, rim) = shares.map(|share| (share, rim(share))).find(|&(_, rim)| rim < room as f32 * c_max)?;
@@ -145,11 +159,13 @@ fn trap_claim(problem: &Problem, function: &Function, error_bound: f32) -> Optio
 
 /// Roughly how far `V <= c_min` reaches from the attractor, in half-ranges.
 fn inner_reach(Problem { plant, survey, .. }: &Problem, network: &Network, c_min: f32) -> f64 {
-    let (mut random, halves, function) = (Pcg64Mcg::seed_from_u64(0), DVector::from(plant.half_ranges()), network.function());
+    let (mut random, halves, function) =
+        (Pcg64Mcg::seed_from_u64(0), DVector::from(plant.half_ranges()), network.function());
     let reach = |(index, centre): (usize, &Vec<f64>)| {
         let around = Ellipsoid { centre: centre.clone().into(), axes: DMatrix::from_diagonal(&halves) };
         let state = around.state_at(0.5 * 0.999f64.powi(index as i32), &mut random);
-        (function.value(state.as_slice()) <= c_min.into()).then(|| plant.distance_to(state.as_slice(), &survey.attractor))
+        (function.value(state.as_slice()) <= c_min.into())
+            .then(|| plant.distance_to(state.as_slice(), &survey.attractor))
     };
     survey.attractor.iter().cycle().take(5000).enumerate().filter_map(reach).fold(0.0, f64::max)
 }

@@ -121,9 +121,7 @@ impl<'a> Prover<'a> {
     /// Proves a proposal within `boxes`, and keeps it if it is the best. Tells whether it was proved.
     pub fn prove(&mut self, proposal: Proposal, boxes: f64) -> bool {
         let mut proposal = if proposal.boxes > CHEAP { proposal.cautious(self.problem) } else { proposal };
-        let (t0, c0, w0, b0) = (self.schedule.started.elapsed().as_secs_f64(), proposal.certificate.c_max, proposal.volume, proposal.boxes); // KNOB
         let report = self.tighten(&mut proposal, boxes);
-        if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprintln!("PROOF t {t0:.1}..{:.1} c {c0:.3}->{:.3} cov {:.4} boxes {b0:.1e}->{:.1e} {} {:?}", self.schedule.started.elapsed().as_secs_f64(), proposal.certificate.c_max, self.problem.coverage(w0), report.boxes as f64, report.outcome == Outcome::Proved, report.setbacks.last().or(match &report.outcome { Outcome::Refuted(f) | Outcome::Undecided(f) => Some(f), _ => None }).map(|f| (f.obligation, &f.reason[..8], f.point.as_ref().map(|p| p.state.iter().map(|x| format!("{x:.3}")).collect::<Vec<_>>().join(" "))))); } // KNOB
         self.note(&mut proposal, &report.setbacks);
         if let Outcome::Refuted(failure) | Outcome::Undecided(failure) = report.outcome {
             self.note(&mut proposal, std::slice::from_ref(&failure));
@@ -149,7 +147,9 @@ impl<'a> Prover<'a> {
                 // This obligation comes first, so little is lost.
                 (Obligation::Device, Some(peak)) => proposal.raise_ceiling(&peak.state),
                 (Obligation::Defined | Obligation::Faces | Obligation::Constraints, Some(_)) => {
-                    let redraft = |levels| Proposal::draft(self.problem, self.problem.cores(), &proposal.certificate.network, levels);
+                    let redraft = |levels| {
+                        Proposal::draft(self.problem, self.problem.cores(), &proposal.certificate.network, levels)
+                    };
                     let Some(smaller) = proposal.below_the_core().and_then(redraft) else { return report };
                     *proposal = smaller;
                 }
@@ -159,14 +159,20 @@ impl<'a> Prover<'a> {
     }
 
     fn estimate(&mut self, proposal: &mut Proposal) -> Estimate {
-        let estimate = self.schedule.timed(|budget| estimate_boxes(&mut proposal.certificate, proposal.retreat, budget));
+        let estimate =
+            self.schedule.timed(|budget| estimate_boxes(&mut proposal.certificate, proposal.retreat, budget));
         self.note(proposal, &estimate.setbacks);
         estimate.tight_spots.iter().for_each(|point| self.keep(point));
         estimate
     }
 
     fn note(&mut self, proposal: &mut Proposal, setbacks: &[Failure]) {
-        setbacks.iter().rev().take(COUNTEREXAMPLES).flat_map(|setback| &setback.point).for_each(|point| self.keep(point));
+        setbacks
+            .iter()
+            .rev()
+            .take(COUNTEREXAMPLES)
+            .flat_map(|setback| &setback.point)
+            .for_each(|point| self.keep(point));
         proposal.obstacle = setbacks.last().cloned().or(proposal.obstacle.take());
     }
 
@@ -180,7 +186,8 @@ impl<'a> Prover<'a> {
         };
         let plant = self.problem.plant;
         if state.len() + parameters.len() == plant.width() {
-            self.leads.extend(state.iter().chain(parameters).zip(plant.ranges.iter().chain(&plant.parameters)).map(snapped));
+            self.leads
+                .extend(state.iter().chain(parameters).zip(plant.ranges.iter().chain(&plant.parameters)).map(snapped));
         }
     }
 }

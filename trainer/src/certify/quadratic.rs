@@ -17,7 +17,10 @@ use roacert_verifier::network::Network;
 
 /// The P of `A'P + PA = -I` in the file's units (per tick for a digital controller), for states in half-ranges.
 pub fn classical(plant: &Plant, nominal: &Equilibrium) -> Option<DMatrix<f64>> {
-    plant.lyapunov(&nominal.jacobian, &DMatrix::from_diagonal(&DVector::from(plant.half_ranges()).map(|half| half * half)))
+    plant.lyapunov(
+        &nominal.jacobian,
+        &DMatrix::from_diagonal(&DVector::from(plant.half_ranges()).map(|half| half * half)),
+    )
 }
 
 /// Proves the textbook's quadratic, if it is better than what is proved.
@@ -32,7 +35,8 @@ pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
     let Prover { problem, schedule, .. } = *prover;
     let (Some(nominal), Some(cores)) = (problem.nominal(), problem.cores()) else { return };
     let halves = DMatrix::from_diagonal(&DVector::from(problem.plant.half_ranges()));
-    let metric = |axes: &DMatrix<f64>| axes.clone().try_inverse().map(|factor| (&factor * &halves).tr_mul(&(factor * &halves)));
+    let metric =
+        |axes: &DMatrix<f64>| axes.clone().try_inverse().map(|factor| (&factor * &halves).tr_mul(&(factor * &halves)));
     let exempt = |point: &[f64]| problem.is_in_core(point, SLOWEST_SHARES[0] / 2.0);
     let Some(training) = problem.training_set(Settling::Point(&exempt)).reframed(cores.axes()) else { return };
     metric(&cores.axes()).into_iter().for_each(|p| prove_as_a_core(prover, &p, Some(cores)));
@@ -49,8 +53,8 @@ pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
     for _ in 0..=REPAIRS {
         // The first round is always run, since it is what hands over the ellipsoid.
         let timely = rounds.iter().enumerate().take_while(|(round, _)| *round == 0 || has_time());
-        let learned: Vec<(Ellipsoid, f64)> = timely.map(|(_, &progress)| learner.round(progress, || schedule.is_stopped())).collect();
-        if roacert_verifier::knob!(TRACE, 0.0) > 0.0 { eprintln!("ELL t {:.1} {:?} | {:?}", schedule.started.elapsed().as_secs_f64(), volumes.iter().step_by(3).map(|v| format!("{v:.2e}")).collect::<Vec<_>>().join(" "), learned.iter().rev().step_by(3).rev().map(|v| format!("{:.2e}", v.1)).collect::<Vec<_>>().join(" ")); } // KNOB
+        let learned: Vec<(Ellipsoid, f64)> =
+            timely.map(|(_, &progress)| learner.round(progress, || schedule.is_stopped())).collect();
         // Early rounds look better than they are, since few of their violations are known yet.
         let best = learned.iter().rev().take(REPAIR_ROUNDS).max_by(|a, b| a.1.total_cmp(&b.1));
         let level = best.and_then(|(ellipsoid, _)| metric(&ellipsoid.axes)).and_then(|p| prove(prover, &p));
@@ -94,12 +98,20 @@ pub fn prove(prover: &mut Prover, p: &DMatrix<f64>) -> Option<f32> {
 fn prove_as_a_core(prover: &mut Prover, p: &DMatrix<f64>, cores: Option<&Cores>) {
     let Prover { problem, schedule, .. } = *prover;
     let proposal = problem.nominal().and_then(|nominal| {
-        let cores = cores.cloned().or_else(|| Cores::find(problem.system, problem.plant, nominal, Some(p), schedule))?;
+        let cores =
+            cores.cloned().or_else(|| Cores::find(problem.system, problem.plant, nominal, Some(p), schedule))?;
         let network = network(problem.plant, nominal, p)?;
-        let start = 0.98 * cores.rim(1.0).iter().map(|state| value(&network, state.as_slice())).fold(f32::MAX, f32::min);
-        Proposal::draft(problem, Some(&cores), &network, Levels { start, least: 0.0, step: problem.effort.quadratic_retreat })
+        let start =
+            0.98 * cores.rim(1.0).iter().map(|state| value(&network, state.as_slice())).fold(f32::MAX, f32::min);
+        Proposal::draft(
+            problem,
+            Some(&cores),
+            &network,
+            Levels { start, least: 0.0, step: problem.effort.quadratic_retreat },
+        )
     });
-    if let Some(proposal) = proposal.map(|proposal| proposal.measured(problem)).filter(|one| one.worth > prover.worth()) {
+    if let Some(proposal) = proposal.map(|proposal| proposal.measured(problem)).filter(|one| one.worth > prover.worth())
+    {
         prover.prove(proposal, BOXES.1);
     }
 }
@@ -109,7 +121,12 @@ fn network(plant: &Plant, nominal: &Equilibrium, p: &DMatrix<f64>) -> Option<Net
     let halves = plant.half_ranges();
     let origin = DVector::from(nominal.state.clone()).cast::<f32>().cast();
     // Its factor goes into the frame, which is in f64, so that a badly conditioned P survives.
-    let transform = p.clone().cholesky()?.l().transpose() * DMatrix::from_diagonal(&DVector::from(halves.clone()).map(f64::recip));
+    let transform =
+        p.clone().cholesky()?.l().transpose() * DMatrix::from_diagonal(&DVector::from(halves.clone()).map(f64::recip));
     let shape = Shape { inputs: halves.len(), hidden: Vec::new(), outputs: 0 };
-    shape.network(DMatrix::<f32>::identity(halves.len(), halves.len()).as_slice(), &Frame { origin, transform }, &halves)
+    shape.network(
+        DMatrix::<f32>::identity(halves.len(), halves.len()).as_slice(),
+        &Frame { origin, transform },
+        &halves,
+    )
 }

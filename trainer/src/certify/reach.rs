@@ -27,10 +27,12 @@ pub fn proved(problem: &Problem, certificate: &Certificate, budget: &Budget) -> 
     let runtime = roacert_runtime::Certificate::load(&bytes).ok()?;
     let rest: Vec<_> = problem.nominal()?.state.iter().map(|&x| f64::from(x as f32)).collect();
     let ranges: Vec<_> = certificate.inner_ranges.iter().map(|range| range.map(f64::from)).collect();
-    let are_inside = |states: &[f64]| Some(states.chunks(rest.len()).map(|state| count_inside(&runtime, state) == 1).collect());
+    let are_inside =
+        |states: &[f64]| Some(states.chunks(rest.len()).map(|state| count_inside(&runtime, state) == 1).collect());
     let prove = |i: usize, end: f64| {
         // The last states that the runtime calls inside are within its error of the rim, where nothing can be proved.
-        let ends = (0..CUTS).map(|cut| if cut == 0 { end } else { end + (rest[i] - end) * 0.5f64.powi((CUTS - cut) as i32) });
+        let ends =
+            (0..CUTS).map(|cut| if cut == 0 { end } else { end + (rest[i] - end) * 0.5f64.powi((CUTS - cut) as i32) });
         ends.map(|end| f64::from(end as f32)).find(|&end| {
             let mut segment: Vec<_> = rest.iter().map(|&x| [x; 2]).collect();
             segment[i] = [end.min(rest[i]), end.max(rest[i])];
@@ -42,10 +44,17 @@ pub fn proved(problem: &Problem, certificate: &Certificate, budget: &Budget) -> 
 }
 
 /// Goes from `rest` towards each end of each range, and returns the last values before the first state that fails.
-fn scan(rest: &[f64], ranges: &[[f64; 2]], scans: usize, pass: impl Fn(&[f64]) -> Option<Vec<bool>>) -> Option<Vec<[f64; 2]>> {
+fn scan(
+    rest: &[f64],
+    ranges: &[[f64; 2]],
+    scans: usize,
+    pass: impl Fn(&[f64]) -> Option<Vec<bool>>,
+) -> Option<Vec<[f64; 2]>> {
     // For each side of each state: a value that passes, and how far to look.
     let mut spans: Vec<_> = ranges.iter().zip(rest).flat_map(|(ends, &x)| ends.map(|end| [x, end])).collect();
-    let along = |[from, to]: [f64; 2], step: usize| if step >= STEPS { to } else { from + (to - from) * step as f64 / STEPS as f64 };
+    let along = |[from, to]: [f64; 2], step: usize| {
+        if step >= STEPS { to } else { from + (to - from) * step as f64 / STEPS as f64 }
+    };
     for _ in 0..scans {
         let mut states = Vec::new();
         for (side, &span) in spans.iter().enumerate() {

@@ -38,7 +38,9 @@ pub enum BadRequest {
         states: usize,
     },
     /// A required box or state does not fit the system.
-    #[error("each required box and state needs finite numbers for the {states} states, with no low end above its high one")]
+    #[error(
+        "each required box and state needs finite numbers for the {states} states, with no low end above its high one"
+    )]
     Required {
         /// The number of states.
         states: usize,

@@ -50,19 +50,34 @@ pub struct Demands<'a> {
 
 impl<'a> Demands<'a> {
     /// `rest` has the value of each state that a box leaves out.
-    pub fn new(required: Option<&'a Required>, rest: &[f64], plant: &Plant, goals: &[(Vec<f64>, Goal)], schedule: &Schedule) -> Self {
+    pub fn new(
+        required: Option<&'a Required>,
+        rest: &[f64],
+        plant: &Plant,
+        goals: &[(Vec<f64>, Goal)],
+        schedule: &Schedule,
+    ) -> Self {
         let Some(Required { boxes, states }) = required else { return Self::default() };
-        let whole = |ends: &Vec<Option<[f64; 2]>>| ends.iter().zip(rest).map(|(ends, &x)| ends.unwrap_or([x; 2])).collect();
+        let whole =
+            |ends: &Vec<Option<[f64; 2]>>| ends.iter().zip(rest).map(|(ends, &x)| ends.unwrap_or([x; 2])).collect();
         let boxes: Vec<Vec<_>> = boxes.iter().map(whole).collect();
         let tried = [box_samples(&boxes), outermost(states, rest, plant)].concat();
         let recovers = Survey::recovers(plant, goals, &tried, &|| schedule.is_stopped()).unwrap_or_default();
-        let those = |wanted: bool| tried.chunks(rest.len()).zip(&recovers).filter(move |(_, is)| **is == wanted).map(|(state, _)| state);
-        Self { boxes, states, aimed_at: those(true).flatten().copied().collect(), lost: those(false).next().map(Vec::from) }
+        let those = |wanted: bool| {
+            tried.chunks(rest.len()).zip(&recovers).filter(move |(_, is)| **is == wanted).map(|(state, _)| state)
+        };
+        Self {
+            boxes,
+            states,
+            aimed_at: those(true).flatten().copied().collect(),
+            lost: those(false).next().map(Vec::from),
+        }
     }
 
     /// What a set's volume counts for. One that holds all that is aimed at beats a far larger one that does not.
     pub fn merit(&self, certificate: &roacert_runtime::Certificate) -> f64 {
-        let (inside, all) = (count_inside(certificate, &self.aimed_at), self.aimed_at.len() / certificate.state_count());
+        let (inside, all) =
+            (count_inside(certificate, &self.aimed_at), self.aimed_at.len() / certificate.state_count());
         if inside == all { 1.0 } else { 0.01 * (1.0 + inside as f64 / all as f64) }
     }
 }
@@ -73,7 +88,8 @@ fn box_samples(boxes: &[Vec<[f64; 2]>]) -> Vec<f64> {
     for (index, ends) in boxes.iter().cycle().take(REQUIRED_STATES).enumerate() {
         let at_an_end = if (index / boxes.len()).is_multiple_of(2) { 1.0 } else { 0.5 };
         for &[low, high] in ends {
-            let share = if random.random_bool(at_an_end) { f64::from(random.random::<bool>()) } else { random.random() };
+            let share =
+                if random.random_bool(at_an_end) { f64::from(random.random::<bool>()) } else { random.random() };
             states.push((low + share * (high - low)).min(high));
         }
     }
@@ -100,10 +116,15 @@ pub fn left_out(problem: &Problem, certificate: &Certificate, budget: &Budget) -
     for ends in boxes {
         // The device sees the nearest f32, and a range's end may be none.
         let seen = |(ends, (range, exact)): (&[f64; 2], (&[f32; 2], &[f64; 2]))| {
-            ends.map(|x| if (exact[0]..=exact[1]).contains(&x) { f64::from((x as f32).clamp(range[0], range[1])) } else { x })
+            ends.map(|x| {
+                if (exact[0]..=exact[1]).contains(&x) { f64::from((x as f32).clamp(range[0], range[1])) } else { x }
+            })
         };
-        let ends: Vec<_> = ends.iter().zip(certificate.inner_ranges.iter().zip(&problem.plant.ranges)).map(seen).collect();
-        if let Outcome::Refuted(failure) | Outcome::Undecided(failure) = verify_inside(certificate, &ends, &Budget { boxes: BOXES, ..*budget }).outcome {
+        let ends: Vec<_> =
+            ends.iter().zip(certificate.inner_ranges.iter().zip(&problem.plant.ranges)).map(seen).collect();
+        if let Outcome::Refuted(failure) | Outcome::Undecided(failure) =
+            verify_inside(certificate, &ends, &Budget { boxes: BOXES, ..*budget }).outcome
+        {
             (unproved, example) = (unproved + 1, example.or(failure.point.map(|point| point.state)));
         }
     }
@@ -112,7 +133,9 @@ pub fn left_out(problem: &Problem, certificate: &Certificate, budget: &Budget) -
     }
     let missed = aimed_at.chunks(n).find(|state| count_inside(&runtime, state) == 0);
     let example = lost.clone().or(missed.map(Vec::from)).or(example);
-    let recovers = example.as_ref().and_then(|state| Survey::recovers(problem.plant, &problem.goals, state, &|| budget.is_out_of_time()));
+    let recovers = example
+        .as_ref()
+        .and_then(|state| Survey::recovers(problem.plant, &problem.goals, state, &|| budget.is_out_of_time()));
     let example = example.map(|state| Place::new(problem.system, &state));
     Some(LeftOut { boxes: unproved, states, example, recovers: recovers.map(|recovers| recovers[0]) })
 }

@@ -37,7 +37,7 @@ pub enum Stage {
 /// whether the run did all that it would have done without a limit.
 pub struct Schedule<'a> {
     options: &'a Options<'a>,
-    pub started: Instant,
+    started: Instant,
     cut_short: AtomicBool,
     /// The seconds that the last estimate took for each box.
     pace: Mutex<Option<f64>>,
@@ -71,7 +71,11 @@ impl<'a> Schedule<'a> {
 
     /// The same, or one of a moment from now if the run has been stopped.
     pub fn last_budget(&self) -> Budget<'a> {
-        if self.is_stopped() { Budget { deadline: Some(Instant::now() + GRACE), ..Budget::default() } } else { self.budget() }
+        if self.is_stopped() {
+            Budget { deadline: Some(Instant::now() + GRACE), ..Budget::default() }
+        } else {
+            self.budget()
+        }
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -99,7 +103,8 @@ impl<'a> Schedule<'a> {
     pub fn timed(&self, estimate: impl FnOnce(&Budget) -> Estimate) -> Estimate {
         let (started, estimate) = (Instant::now(), estimate(&self.budget()));
         if estimate.examined > TIMED_BOXES {
-            *self.pace.lock().expect("no holder panics") = Some(started.elapsed().as_secs_f64() / estimate.examined as f64);
+            *self.pace.lock().expect("no holder panics") =
+                Some(started.elapsed().as_secs_f64() / estimate.examined as f64);
         }
         estimate
     }
@@ -118,7 +123,8 @@ impl<'a> Schedule<'a> {
 
     /// The `wanted` boxes, or those that fit in `length` of the time limit and in the time left, if they are fewer.
     pub fn allows(&self, wanted: f64, terms: f64, length: f64) -> f64 {
-        let (needed, allowed) = (self.length_of(wanted, terms), length.min(OF_TIME_LEFT * (1.0 - self.time_used()).max(0.0)));
+        let (needed, allowed) =
+            (self.length_of(wanted, terms), length.min(OF_TIME_LEFT * (1.0 - self.time_used()).max(0.0)));
         if self.hurries(needed > allowed) { wanted * allowed / needed } else { wanted }
     }
 

@@ -78,7 +78,17 @@ impl<'a> EllipsoidLearner<'a> {
 
     fn loss(&self, progress: f64) -> Loss {
         let (onset, margins) = (between(tuning::ONSET, progress) as f32, tuning::MARGINS);
-        Loss { fit: 0.0, reward: 0.0, blur: 1.0, penalty: tuning::PENALTY * onset, onset, margins, prop: 0.0, flatten: 0.0, inner: None }
+        Loss {
+            fit: 0.0,
+            reward: 0.0,
+            blur: 1.0,
+            penalty: tuning::PENALTY * onset,
+            onset,
+            margins,
+            prop: 0.0,
+            flatten: 0.0,
+            inner: None,
+        }
     }
 
     /// The most suspect of some random points in and about the ellipsoid, and as many others.
@@ -124,8 +134,10 @@ impl<'a> EllipsoidLearner<'a> {
                 return (f64::INFINITY, entries.clone());
             }
             let (weights, change) = (p.clone().cast::<f32>(), self.training.change());
-            let (total, slopes) = Kernel { shape: &self.shape, weights: weights.as_slice(), change }.gradient(&batch, loss);
-            let gradient = DMatrix::from_vec(n, n, slopes).cast().symmetric_part() + &moment + (&p - &identity) * stiffness;
+            let (total, slopes) =
+                Kernel { shape: &self.shape, weights: weights.as_slice(), change }.gradient(&batch, loss);
+            let gradient =
+                DMatrix::from_vec(n, n, slopes).cast().symmetric_part() + &moment + (&p - &identity) * stiffness;
             let total = total + moment.dot(&p) + 0.5 * stiffness * (&p - &identity).norm_squared();
             (total, DVector::from_column_slice(gradient.as_slice()))
         };

@@ -1,11 +1,11 @@
 //! Looks for the points where V comes nearest to failing, by random local search.
 
 use super::batch::Role;
+use super::kernel::Kernel;
 use super::loss::Loss;
 use super::training_set::TrainingSet;
-use super::kernel::Kernel;
-use crate::tuning::falsifier::{FIRST_STEPS, GROWTH, LEANING, LONGEST_STEP, PACK, SHRINKAGE, SNAP_REACH};
 use crate::tuning::between;
+use crate::tuning::falsifier::{FIRST_STEPS, GROWTH, LEANING, LONGEST_STEP, PACK, SHRINKAGE, SNAP_REACH};
 use nalgebra::{DMatrix, DVector};
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -21,7 +21,15 @@ pub struct Finds {
 }
 
 /// Climbs the loss's violation from each of `starts`, for `steps` steps or until `stop`.
-pub fn falsify(training: &TrainingSet, kernel: Kernel, loss: &Loss, mut starts: Vec<f64>, steps: usize, seed: u64, stop: impl Fn() -> bool + Sync) -> Finds {
+pub fn falsify(
+    training: &TrainingSet,
+    kernel: Kernel,
+    loss: &Loss,
+    mut starts: Vec<f64>,
+    steps: usize,
+    seed: u64,
+    stop: impl Fn() -> bool + Sync,
+) -> Finds {
     let width = training.plant.width();
     let climb = |(index, points): (usize, &mut [f64])| {
         let mut random = Pcg64Mcg::seed_from_u64(seed.wrapping_add(index as u64));

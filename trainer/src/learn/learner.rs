@@ -126,7 +126,11 @@ impl<'a> Learner<'a> {
 
         let standing = self.examine(progress, stop);
         let shortfall = between(self.effort.shortfall, progress);
-        self.severity *= if f64::from(standing.level) < 1.0 - shortfall { 1.0 + learning::SEVERITY_STEP } else { 1.0 - learning::SEVERITY_STEP };
+        self.severity *= if f64::from(standing.level) < 1.0 - shortfall {
+            1.0 + learning::SEVERITY_STEP
+        } else {
+            1.0 - learning::SEVERITY_STEP
+        };
         self.severity = self.severity.clamp(learning::SEVERITIES[0], learning::SEVERITIES[1]);
         standing
     }
@@ -156,8 +160,6 @@ impl<'a> Learner<'a> {
         let ([slowest, fastest], [least, most]) = (learning::THRIFT_STEPS, learning::THRIFTS);
         self.thrift = (self.thrift * excess.powf(learning::THRIFT_GAIN).clamp(slowest, fastest)).clamp(least, most);
     }
-
-    pub fn trace(&self) -> String { format!("thrift {:.4} sev {:.2}", self.thrift, self.severity) } // KNOB
 
     /// Where learning stands now.
     pub fn checkpoint(&self) -> Bfgs {
@@ -197,7 +199,8 @@ impl<'a> Learner<'a> {
         let interest = |(index, &[value, change]): (usize, &[f32; 2])| {
             let role = self.pool.1.get(index).1;
             let at_rim = if role.share > 0.0 { nearness(value - 1.0, loss.blur) } else { 0.0 };
-            learning::LEAST_INTEREST + at_rim.max(nearness(loss.violation(value, change, role).min(0.0), 2.0 * loss.onset))
+            learning::LEAST_INTEREST
+                + at_rim.max(nearness(loss.violation(value, change, role).min(0.0), 2.0 * loss.onset))
         };
         let interests: Vec<_> = self.kernel(&weights).values(&self.pool.1).iter().enumerate().map(interest).collect();
         let scale = self.effort.batch as f32 / interests.iter().sum::<f32>();
@@ -268,8 +271,10 @@ impl<'a> Learner<'a> {
             }
             drawn
         };
-        let (mut inside, mut on_faces) =
-            (resample(&self.pool.0, falsifier::SCREENED[0] * count, 0.003), resample(&self.pool.0, falsifier::SCREENED[1] * count, 0.03));
+        let (mut inside, mut on_faces) = (
+            resample(&self.pool.0, falsifier::SCREENED[0] * count, 0.003),
+            resample(&self.pool.0, falsifier::SCREENED[1] * count, 0.03),
+        );
         let (unsorted, old) = (resample(&self.pool.0, count, 0.03), resample(&self.hard, 2 * count, 0.01));
         for point in on_faces.chunks_mut(width) {
             let face = self.random.random_range(0..2 * n);

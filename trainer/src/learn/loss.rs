@@ -56,7 +56,11 @@ impl SampleLoss for Loss {
             (vigilance * self.flatten, height(v)),
             (demand, left_out(v)),
         ];
-        let mut sum = self.inner.map_or([f32x8::splat(v.simd, 0.0); 2], #[inline(always)] |inner| inner_set(v, inner, intrusion));
+        let mut sum = self.inner.map_or(
+            [f32x8::splat(v.simd, 0.0); 2],
+            #[inline(always)]
+            |inner| inner_set(v, inner, intrusion),
+        );
         for (weight, [term, slope]) in terms {
             sum = [weight.mul_add(term, sum[0]), weight.mul_add(slope, sum[1])];
         }
@@ -76,7 +80,12 @@ impl Loss {
 
     /// A smoothed hinge of a smoothed [`Loss::violation`], and its slope in V's change.
     #[inline(always)]
-    fn failure<S: Simd>(&self, v: f32x8<S>, change: f32x8<S>, [gain, softness, bias]: [f32x8<S>; 3]) -> (Term<S>, f32x8<S>) {
+    fn failure<S: Simd>(
+        &self,
+        v: f32x8<S>,
+        change: f32x8<S>,
+        [gain, softness, bias]: [f32x8<S>; 3],
+    ) -> (Term<S>, f32x8<S>) {
         let zero = f32x8::splat(v.simd, 0.0);
         let (mut room, mut room_slope) = ((1.0 - v) * RIM_SLOPE, zero - RIM_SLOPE);
         if let Some(inner) = self.inner {

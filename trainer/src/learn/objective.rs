@@ -101,8 +101,8 @@ pub fn values(tensor: Tensor<1>) -> Vec<f32> {
 #[cfg(test)]
 mod tests {
     use super::super::batch::Role;
-    use super::super::loss::Loss;
     use super::super::candidate::Candidate;
+    use super::super::loss::Loss;
     use super::*;
     use rand::{RngExt, SeedableRng};
 
@@ -115,7 +115,16 @@ mod tests {
             let (intrusion, bias) = [(0.0, 0.0), (0.01, 0.0), (-0.01, 0.0), (0.0, Role::FORBIDDEN)][k % 4];
             batch.push(
                 sample,
-                Role { gain: 1.0, softness: 0.7, bias, vigilance: 0.01, share: 0.01, target: 0.5, intrusion, demand: 0.01 },
+                Role {
+                    gain: 1.0,
+                    softness: 0.7,
+                    bias,
+                    vigilance: 0.01,
+                    share: 0.01,
+                    target: 0.5,
+                    intrusion,
+                    demand: 0.01,
+                },
             );
         }
         for (change, hidden, inner) in [(Change::Rate, vec![5], None), (Change::Step, vec![4, 5], Some(0.1))] {

@@ -37,7 +37,14 @@ pub struct TrainingSet<'a> {
 
 impl<'a> TrainingSet<'a> {
     /// `rate` is how fast the loop settles, per second.
-    pub fn new(plant: &'a Plant, survey: &'a Survey, origin: &[f64], rate: f64, settling: Settling<'a>, required: &'a [f64]) -> Self {
+    pub fn new(
+        plant: &'a Plant,
+        survey: &'a Survey,
+        origin: &[f64],
+        rate: f64,
+        settling: Settling<'a>,
+        required: &'a [f64],
+    ) -> Self {
         let (n, halves) = (plant.states(), DVector::from(plant.half_ranges()));
         let origin = DVector::from_column_slice(origin).cast::<f32>().cast::<f64>();
         let offsets = survey.basin().map(|state| (DVector::from_column_slice(state) - &origin).component_div(&halves));

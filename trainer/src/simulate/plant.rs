@@ -1,9 +1,9 @@
 //! The closed loop in floating point.
 
-use super::switching::SwitchingSurfaces;
 use super::engine::{Dynamics, Engine};
 use super::rows::BLOCK;
 use super::stepper::Field;
+use super::switching::SwitchingSurfaces;
 use fearless_simd::{Level, dispatch};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;

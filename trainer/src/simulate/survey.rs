@@ -141,7 +141,12 @@ impl Survey {
     /// For each of `states`, whether it is in the basin as a survey would find it; none if `stop` came first.
     pub fn recovers(plant: &Plant, goals: &[(Vec<f64>, Goal)], states: &[f64], stop: Stop) -> Option<Vec<bool>> {
         let mut costs = Surveyor { plant, goals, stop }.whole_sample(states.into(), |_| true)?.costs.into_iter();
-        Some(states.chunks(plant.states()).map(|state| plant.is_in_range(state) && costs.next().flatten().is_some()).collect())
+        Some(
+            states
+                .chunks(plant.states())
+                .map(|state| plant.is_in_range(state) && costs.next().flatten().is_some())
+                .collect(),
+        )
     }
 
     /// Each state, with whether it is in the basin.

@@ -26,7 +26,14 @@ pub struct Drift<'a, S: Simd> {
 impl<'a, S: Simd> Drift<'a, S> {
     pub fn new(simd: S, jacobian: &'a Tape, moving: &'a [usize], substep: Ball) -> Self {
         let none = vec![Lanes::splat(simd, 0.0); moving.len()];
-        Self { jacobian: Evaluator::new(simd, jacobian, 0), moving, substep, start: none.clone(), throughout: none.clone(), end: none }
+        Self {
+            jacobian: Evaluator::new(simd, jacobian, 0),
+            moving,
+            substep,
+            start: none.clone(),
+            throughout: none.clone(),
+            end: none,
+        }
     }
 
     /// Takes the remainders from `states`, on those boxes that have `found` a tube and a bound on the drift in it.
@@ -44,7 +51,9 @@ impl<'a, S: Simd> Drift<'a, S> {
             bounded = is_smooth & found;
             for k in 0..n {
                 let own = self.jacobian.range(k * n + k).high.max(0.0) * self.throughout[k];
-                self.end[k] = (own + self.coupling(simd, k)).mul_add(self.substep.high(), self.start[k]).mul_add(1.0 + SLACK, TINY);
+                self.end[k] = (own + self.coupling(simd, k))
+                    .mul_add(self.substep.high(), self.start[k])
+                    .mul_add(1.0 + SLACK, TINY);
                 bounded &= self.end[k].simd_lt(self.throughout[k]);
             }
             if bounded.all_true() {

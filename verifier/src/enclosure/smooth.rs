@@ -204,9 +204,9 @@ fn tanh_fourth<S: Simd>(s: Lanes<S>) -> Lanes<S> {
     (s * 5.03).max((s * 8.0).min(0.667)).min(4.09)
 }
 
-/// Parabolas for tanh and for its slope over `x`.
+/// Parabolas for tanh and for its slope over `x`, and a bound on that slope.
 #[inline(always)]
-pub fn neuron<S: Simd>(x: Interval<S>) -> (Parabola<S>, Parabola<S>) {
+pub fn neuron<S: Simd>(x: Interval<S>) -> (Parabola<S>, Parabola<S>, Lanes<S>) {
     let (middle, radius) = x.centred();
     let mut values = nodes(middle, radius);
     let mut slopes = values;
@@ -226,5 +226,6 @@ pub fn neuron<S: Simd>(x: Interval<S>) -> (Parabola<S>, Parabola<S>) {
             always,
         ),
         Parabola::through((middle, radius), slopes, tanh_fourth(steepest), sensitivity).or_flat(half, half, always),
+        steepest,
     )
 }

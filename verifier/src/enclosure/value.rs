@@ -162,7 +162,7 @@ impl<S: Simd> Value<S> {
                 if depth == 0 {
                     self.first_sums[j].over(sum, sides);
                 }
-                let (tanh, slope) = neuron(sum.range());
+                let (tanh, slope, _) = neuron(sum.range());
                 layer.values[j].set_function(sum, &tanh);
                 layer.slopes.push(slope);
             }
@@ -286,7 +286,8 @@ impl<S: Simd> Value<S> {
                 error += self.gradient_change.weigh(simd, &last.change_errors);
             }
             if let [only] = &self.layers[..] {
-                for ((sum, error), weight) in only.sums.iter().zip(&self.value_errors).zip(&self.gradient_change.models) {
+                for ((sum, error), weight) in only.sums.iter().zip(&self.value_errors).zip(&self.gradient_change.models)
+                {
                     self.blame.of_neuron(sum, *error * weight.size());
                 }
             }
@@ -296,7 +297,8 @@ impl<S: Simd> Value<S> {
                 midway.set_blend(y, moved, [one, one * 0.5]);
             }
         }
-        let (factors, (signed, squared)) = (if is_rate { &self.y } else { &self.midway }, self.moved.split_at(self.signed));
+        let (factors, (signed, squared)) =
+            (if is_rate { &self.y } else { &self.midway }, self.moved.split_at(self.signed));
         first.set_dot(simd, &factors[self.signed..], squared, &mut self.cubic);
         first.shift(zero, error);
         self.change.set_scaled(first, Ball::exact(2.0));

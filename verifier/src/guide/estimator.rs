@@ -33,7 +33,11 @@ impl Guide for Estimator<'_> {
         if self.scout.examined - before > SAMPLE as u64 / 8 {
             self.tight_spots.extend(self.scout.tight_spots.drain(..));
         }
-        if self.scout.may_go_on() { Ok(Round { workers: 0, steps: 0 }) } else { Err(undecided(task, "the estimate ended")) }
+        if self.scout.may_go_on() {
+            Ok(Round { workers: 0, steps: 0 })
+        } else {
+            Err(undecided(task, "the estimate ended"))
+        }
     }
 
     fn review(&mut self, task: &Task, _: Standing) -> Result<Round, Unproved> {

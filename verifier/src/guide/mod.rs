@@ -49,7 +49,8 @@ pub fn tighten(certificate: &mut Certificate, retreat: Retreat, budget: &Budget)
 /// Estimates the cost of the proof from a small sample of its boxes. This proves nothing.
 /// As in [`tighten`], the levels move past each setback.
 pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &Budget) -> Estimate {
-    let (bytes, mut estimator) = (certificate.to_bytes(), Estimator::new(Scout::new(*budget, Some(retreat), levels_of(certificate))));
+    let (bytes, mut estimator) =
+        (certificate.to_bytes(), Estimator::new(Scout::new(*budget, Some(retreat), levels_of(certificate))));
     let is_whole = Problem::new(&bytes).is_ok_and(|problem| problem.show_tasks(budget.simd(), &mut estimator));
     let Estimator { scout, boxes, tight_spots, .. } = estimator;
     set_levels(certificate, scout.levels);

@@ -80,7 +80,9 @@ impl<'a> Scout<'a> {
             });
             open = Cells::none(chart.dimension);
             for worker in &mut workers {
-                std::mem::replace(&mut worker.open, Cells::none(chart.dimension)).iter().for_each(|cell| open.push(cell));
+                std::mem::replace(&mut worker.open, Cells::none(chart.dimension))
+                    .iter()
+                    .for_each(|cell| open.push(cell));
                 worker.stuck.drain(..).for_each(|stuck| self.give_way(task, stuck));
                 self.examined += std::mem::take(&mut worker.examined);
             }

@@ -69,10 +69,14 @@ fn switch_slopes(Certificate { system, network, .. }: &Certificate) -> Vec<Vec<f
 
 /// The first layer's weights on the states, each neuron's by its importance. Together they weigh as much as the ranges.
 fn neuron_slopes(network: &Network) -> Vec<Vec<f64>> {
-    let weighted = |(neuron, weight): (&Vec<f32>, f64)| neuron[1..].iter().map(|&w| f64::from(w) * weight.sqrt()).collect();
+    let weighted =
+        |(neuron, weight): (&Vec<f32>, f64)| neuron[1..].iter().map(|&w| f64::from(w) * weight.sqrt()).collect();
     let rows: Vec<Vec<f64>> = network.layers[0].iter().zip(importance(network)).map(weighted).collect();
-    let gain = (network.scale.len() as f64 / rows.iter().flatten().fold(f64::MIN_POSITIVE, |sum, x| sum + x * x)).sqrt();
-    rows.iter().map(|row| row.iter().zip(&network.scale).map(|(x, &scale)| x * f64::from(scale) * gain).collect()).collect()
+    let gain =
+        (network.scale.len() as f64 / rows.iter().flatten().fold(f64::MIN_POSITIVE, |sum, x| sum + x * x)).sqrt();
+    rows.iter()
+        .map(|row| row.iter().zip(&network.scale).map(|(x, &scale)| x * f64::from(scale) * gain).collect())
+        .collect()
 }
 
 /// Roughly how much each neuron of the first layer can move V's outputs.

@@ -98,7 +98,13 @@ impl<'a> Crew<'a> {
     }
 
     /// Runs one round. Returns the number of boxes examined in it, and those at which workers stopped.
-    pub fn run(&mut self, task: &Task<'a>, round: Round, levels: Levels, stop: &(dyn Fn() -> bool + Sync)) -> (u64, Vec<Stuck>) {
+    pub fn run(
+        &mut self,
+        task: &Task<'a>,
+        round: Round,
+        levels: Levels,
+        stop: &(dyn Fn() -> bool + Sync),
+    ) -> (u64, Vec<Stuck>) {
         let workers = &mut self.workers;
         while workers.len() < round.workers {
             workers.push(Worker::new(task, Cells::none(task.statement.chart.dimension)));

@@ -38,25 +38,32 @@ impl Problem<'_> {
     /// The box lies within the runtime's ranges, and V on it is so far below `c_max` that the runtime's V passes too.
     pub fn called_inside<S: Simd>(&self, prover: &mut Prover<S>, ends: &[[f64; 2]]) -> Proof {
         let (certificate, n) = (&self.certificate, ends.len());
-        let fits = |([low, high], range): (&[f64; 2], &[f32; 2])| f64::from(range[0]) <= *low && low <= high && *high <= range[1].into();
+        let fits = |([low, high], range): (&[f64; 2], &[f32; 2])| {
+            f64::from(range[0]) <= *low && low <= high && *high <= range[1].into()
+        };
         if n != certificate.inner_ranges.len() || !ends.iter().zip(&certificate.inner_ranges).all(fits) {
             return Err(refuted(Obligation::Device, "the box is not within the ranges"));
         }
         // The runtime's V is one error bound off at most, and its threshold is one below `c_max`, rounded down.
-        let level = f64::from((certificate.c_max - certificate.error_bound).next_down().next_down()) - f64::from(certificate.error_bound);
+        let level = f64::from((certificate.c_max - certificate.error_bound).next_down().next_down())
+            - f64::from(certificate.error_bound);
         let wide: Vec<_> = (0..n).filter(|&i| ends[i][0] < ends[i][1]).collect();
         let state = |(i, &[low, high]): (usize, &[f64; 2])| match wide.binary_search(&i) {
             Ok(axis) => Form::spanning(wide.len(), axis, Ball::spanning(low, high)),
             Err(_) => Form::constant(wide.len(), Ball::exact(low)),
         };
         let states = ends.iter().enumerate().map(state).collect();
-        let (simd, chart) = (prover.simd, &Chart { dimension: wide.len(), states, parameters: Vec::new(), limits: Vec::new() });
-        prover.cover(Statement { obligation: Obligation::Device, denial: "that state may be called outside", chart }, || {
-            let mut v = Value::new(simd, &certificate.network, chart);
-            move |judge: &mut Judge<S>| {
-                v.enclose(judge.sides());
-                judge.require(&v.value, 1.0, level, &v.blame);
-            }
-        })
+        let (simd, chart) =
+            (prover.simd, &Chart { dimension: wide.len(), states, parameters: Vec::new(), limits: Vec::new() });
+        prover.cover(
+            Statement { obligation: Obligation::Device, denial: "that state may be called outside", chart },
+            || {
+                let mut v = Value::new(simd, &certificate.network, chart);
+                move |judge: &mut Judge<S>| {
+                    v.enclose(judge.sides());
+                    judge.require(&v.value, 1.0, level, &v.blame);
+                }
+            },
+        )
     }
 }

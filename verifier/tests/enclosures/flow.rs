@@ -196,6 +196,24 @@ fn linear_plants_hold_their_exact_solutions_tightly() {
 }
 
 #[test]
+fn a_plant_that_is_fast_for_its_period_is_enclosed_tightly() {
+    // Forty time constants of x, which drives y.
+    let lagged: Solution = |x| {
+        let decay = real(-40).exp();
+        vec![(decay.clone() * 1.5 - 0.5) * &x[0], (real(1.5) * (1 - decay) / 40 - 0.5) * &x[0] + &x[1]]
+    };
+    assert!(check_solution(&["u x - 40 *", "x"], ["1", "x -5e-1 *"], lagged, 0.99) < 1e-4);
+    // The remainders of x' = -x^3 - 8x are large enough to show in a drift that is too small.
+    let cubic: Solution = |x| {
+        vec![
+            x[0].clone()
+                / ((x[0].clone().square() / 8u32 + 1u32) * real(16).exp() - x[0].clone().square() / 8u32).sqrt(),
+        ]
+    };
+    check_solution(&["0 x x * 8 + x * -"], ["1", "0"], cubic, 0.7);
+}
+
+#[test]
 fn a_solution_that_blows_up_within_the_period_is_never_enclosed() {
     // From 1 or more, x' = x^2 has no solution at time 1.
     let solution: Solution = |x| vec![if x[0] < 1 { x[0].clone() / (1 - x[0].clone()) } else { real(f64::NAN) }];

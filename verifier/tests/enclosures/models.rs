@@ -22,6 +22,8 @@ enum Op {
     /// Of the results from this one on.
     Combination(usize, f64, [f64; INPUTS]),
     Product(usize, usize),
+    /// Of the results from the one on with those from the other on.
+    Dot(usize, usize),
     Function(usize, Smooth),
     Flatten(usize),
 }
@@ -30,7 +32,7 @@ fn random_op(random: &mut Random, earlier: usize, wild: f64) -> Op {
     let [a, b] = [(); 2].map(|()| random.count(0..earlier));
     let weights = [(); INPUTS].map(|()| random.number(wild));
     let ball = Ball { middle: weights[0], radius: weights[1].abs() * random.pick(&[0.0, 1e-6, 0.3]) };
-    match random.count(0..12) {
+    match random.count(0..14) {
         0 => Op::Shift(a, ball),
         1 => Op::Scale(a, ball),
         2 => Op::Add(a, b, weights[0]),
@@ -38,6 +40,7 @@ fn random_op(random: &mut Random, earlier: usize, wild: f64) -> Op {
         4 => Op::Combination(a.min(earlier - INPUTS), random.number(wild), weights),
         5 => Op::Flatten(a),
         6..9 => Op::Product(a, b),
+        9..11 => Op::Dot(a.min(earlier - 2), b.min(earlier - 2)),
         _ => Op::Function(a, random.pick(&FUNCTIONS)),
     }
 }
@@ -75,6 +78,10 @@ fn enclose<S: Simd>(simd: S, boxes: &Boxes, program: &[Op]) -> Vec<Vec<Option<En
                 result.set_product(&models[a], &models[b]);
                 in_domain[a] & in_domain[b]
             }
+            Op::Dot(a, b) => {
+                result.set_dot(simd, &models[a..a + 2], &models[b..b + 2], &mut Vec::new());
+                in_domain[a] & in_domain[a + 1] & in_domain[b] & in_domain[b + 1]
+            }
             Op::Function(a, function) => {
                 let (x, values) = (models[a].range(), function.range(models[a].range()));
                 result.set_function(&models[a], &function.parabola(x, values));
@@ -102,6 +109,7 @@ fn truths(random: &mut Random, mut values: Vec<Float>, program: &[Op]) -> Vec<Fl
             Op::Blend(a, b, weights) => affine(0.0, &weights, &[values[a].clone(), values[b].clone()]),
             Op::Combination(a, constant, weights) => affine(constant, &weights, &values[a..]),
             Op::Product(a, b) => values[a].clone() * &values[b],
+            Op::Dot(a, b) => values[a].clone() * &values[b] + values[a + 1].clone() * &values[b + 1],
             Op::Function(a, function) => smooth(function, tamed(values[a].clone())),
             Op::Flatten(a) => values[a].clone(),
         });

@@ -33,13 +33,13 @@ fn random_network(random: &mut Random, states: usize, wild: f64) -> Network {
 }
 
 /// V, its rate and its step, when each state moves by `pace` times itself times its parameter.
-fn enclose<S: Simd>(simd: S, network: &Network, boxes: &Boxes, pace: f64) -> [Vec<Option<Enclosure>>; 3] {
+fn enclose<S: Simd>(simd: S, network: &Network, boxes: &Boxes, pace: Ball) -> [Vec<Option<Enclosure>>; 3] {
     let (inputs, zero) = (boxes.models(simd), Model::new(simd, boxes.chart.dimension));
     let (states, parameters) = inputs.split_at(network.centre.len());
     let (mut motion, mut product) = (vec![zero.clone(); states.len()], zero);
     for ((motion, state), parameter) in motion.iter_mut().zip(states).zip(parameters) {
         product.set_product(state, parameter);
-        motion.set_scaled(&product, Ball::exact(pace));
+        motion.set_scaled(&product, pace);
     }
     let mut v = Value::new(simd, network, &boxes.chart);
     v.enclose(&boxes.sides(simd));
@@ -53,12 +53,15 @@ fn enclose<S: Simd>(simd: S, network: &Network, boxes: &Boxes, pace: f64) -> [Ve
 fn check_networks(wild: f64) -> Tally {
     let mut tally = Tally::default();
     for (seed, mut random) in seeds(80) {
-        let (n, pace) = (random.count(1..5), random.size(1e-6, 1.0));
+        let (n, middle) = (random.count(1..5), random.size(1e-6, 1.0));
+        let pace = Ball { middle, radius: middle * random.pick(&[0.0, 0.3]) };
         let (network, boxes) = (random_network(&mut random, n, wild), Boxes::new(&mut random, n, n, 1.0, wild));
         let levels = on_each_level!(simd => enclose(simd, &network, &boxes, pace));
         for (lane, u) in boxes.samples(&mut random, 3) {
             let at = boxes.at(lane, &u);
-            let motion: Vec<_> = (0..n).map(|i| real(pace) * &at[i] * &at[n + i]).collect();
+            // Each state takes its own end of the pace, which is the worst that the motion's remainder allows.
+            let mut end = || real(pace.middle) + random.pick(&[-pace.radius, pace.radius]);
+            let motion: Vec<_> = (0..n).map(|i| end() * &at[i] * &at[n + i]).collect();
             let next: Vec<_> = motion.iter().zip(&at).map(|(step, x)| step.clone() + x).collect();
             let (here, rate) = (value(&network, &at[..n]), derivative(|x| vec![value(&network, x)], &at[..n], &motion));
             let truths = [here.clone(), rate[0].clone(), value(&network, &next) - here];

@@ -5,7 +5,7 @@ use roacert_verifier::enclosure::interval::Interval;
 use roacert_verifier::enclosure::maximum::Maximiser;
 use roacert_verifier::enclosure::model::Model;
 use roacert_verifier::enclosure::smooth::Smooth;
-use roacert_verifier::enclosure::{LANES, Lanes};
+use roacert_verifier::enclosure::LANES;
 use roacert_verifier::graph::{Binary, Graph, Id, Node, Unary};
 use roacert_verifier::network::{Head, Network};
 use rug::Float;

@@ -9,7 +9,7 @@ pub use obstacle::Obstacle;
 
 use super::cores::{self, Cores};
 use super::figures::{down, magnitude, up};
-use super::{Eigenvalue, Linearisation, Schedule, NewRange, Place, Reason};
+use super::{Eigenvalue, Linearisation, NewRange, Place, Reason, Schedule};
 use crate::simulate::{Equilibrium, Plant, Stability};
 use nalgebra::{DMatrix, DVector};
 use operations::{AT, Singularities, tight_constraint};

@@ -45,7 +45,8 @@ impl Obstacle {
 /// The lowest counterexample that a sample of boxes finds above the certificate's level.
 fn next_failure(certificate: &Certificate, retreat: Retreat, budget: &Budget) -> Option<Failure> {
     RAISES.into_iter().filter(|_| certificate.c_max < certificate.ceiling).find_map(|raise| {
-        let mut raised = Certificate { c_max: (raise * certificate.c_max).min(certificate.ceiling), ..certificate.clone() };
+        let mut raised =
+            Certificate { c_max: (raise * certificate.c_max).min(certificate.ceiling), ..certificate.clone() };
         estimate_boxes(&mut raised, retreat, &Budget { boxes: BOXES, ..*budget }).setbacks.pop()
     })
 }
@@ -63,15 +64,19 @@ fn nearest_end(Problem { plant, system, .. }: &Problem, point: &[f64]) -> String
 
 /// The limits that have switched since the equilibrium, or else the dynamics whose nonlinear part raises V most.
 fn nonlinearity(problem: &Problem, certificate: &Certificate, point: &[f64]) -> Vec<String> {
-    let (Some(nominal), plant, n) = (problem.nominal(), problem.plant, problem.plant.states()) else { return Vec::new() };
+    let (Some(nominal), plant, n) = (problem.nominal(), problem.plant, problem.plant.states()) else {
+        return Vec::new();
+    };
     let limits = switched_corners(problem.system, &[&nominal.state, &point[n..]].concat(), point);
     if !limits.is_empty() {
         return limits;
     }
     let (halves, function) = (DVector::from(plant.half_ranges()), certificate.network.function());
-    let offset = (DVector::from_column_slice(&point[..n]) - DVector::from_column_slice(&nominal.state)).component_div(&halves);
+    let offset =
+        (DVector::from_column_slice(&point[..n]) - DVector::from_column_slice(&nominal.state)).component_div(&halves);
     let excess = DVector::from(plant.motions(point).values) - (&nominal.jacobian * offset).component_mul(&halves);
-    let rise = |i: &usize| function.approximate(point, &Vec::from_iter((0..n).map(|j| excess[j] * f64::from(*i == j)))).1;
+    let rise =
+        |i: &usize| function.approximate(point, &Vec::from_iter((0..n).map(|j| excess[j] * f64::from(*i == j)))).1;
     let worst = (0..n).filter(|i| rise(i) > 0.0).max_by(|a, b| rise(a).total_cmp(&rise(b)));
     Vec::from_iter(worst.map(|i| format!("dynamics.{}", problem.system.states[i].name)))
 }

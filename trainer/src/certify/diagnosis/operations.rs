@@ -47,22 +47,22 @@ impl Singularities {
 /// Each operation of the motion that is not smooth everywhere: its node, a node that vanishes where it is not, and
 /// whether it is a corner. The graph holds those.
 fn suspects(system: &System) -> (Graph, Vec<(Id, Id, bool)>) {
-        let mut graph = system.graph.clone();
-        let mut suspect = |id| match system.graph.node(id) {
-            Node::Unary(op, a) => match op {
-                Unary::Sqrt | Unary::Ln => Some((id, a, false)),
-                Unary::Abs | Unary::Step => Some((id, a, true)),
-                Unary::Neg | Unary::Square | Unary::Exp | Unary::Sin | Unary::Cos | Unary::Atan | Unary::Tanh => None,
-            },
-            Node::Binary(op, a, b) => match op {
-                Binary::Div => Some((id, b, false)),
-                Binary::Min | Binary::Max => Some((id, graph.binary(Binary::Sub, a, b), true)),
-                Binary::Add | Binary::Sub | Binary::Mul => None,
-            },
-            Node::State(_) | Node::Ranged(_) | Node::Held(_) | Node::Decimal { .. } | Node::Pi => None,
-        };
-        let used = system.graph.needed(&[&system.motions()[..], system.holds()].concat());
-        let suspects: Vec<_> = used.into_iter().filter_map(&mut suspect).collect();
+    let mut graph = system.graph.clone();
+    let mut suspect = |id| match system.graph.node(id) {
+        Node::Unary(op, a) => match op {
+            Unary::Sqrt | Unary::Ln => Some((id, a, false)),
+            Unary::Abs | Unary::Step => Some((id, a, true)),
+            Unary::Neg | Unary::Square | Unary::Exp | Unary::Sin | Unary::Cos | Unary::Atan | Unary::Tanh => None,
+        },
+        Node::Binary(op, a, b) => match op {
+            Binary::Div => Some((id, b, false)),
+            Binary::Min | Binary::Max => Some((id, graph.binary(Binary::Sub, a, b), true)),
+            Binary::Add | Binary::Sub | Binary::Mul => None,
+        },
+        Node::State(_) | Node::Ranged(_) | Node::Held(_) | Node::Decimal { .. } | Node::Pi => None,
+    };
+    let used = system.graph.needed(&[&system.motions()[..], system.holds()].concat());
+    let suspects: Vec<_> = used.into_iter().filter_map(&mut suspect).collect();
     (graph, suspects)
 }
 
@@ -74,7 +74,11 @@ pub fn switched_corners(system: &System, rest: &[f64], point: &[f64]) -> Vec<Str
     let [before, after] = [rest, point].map(|point| probe(system, &graph, &leads, point, AT));
     let switched = corners.iter().zip(before.iter().zip(after)).filter(|(_, (before, after))| before.0 * after.0 < 0.0);
     let signals = system.signals.iter().map(|signal| (signal.node, signal.name.clone()));
-    let rates = system.motions().into_iter().zip(&system.states).map(|(node, state)| (node, format!("dynamics.{}", state.name)));
+    let rates = system
+        .motions()
+        .into_iter()
+        .zip(&system.states)
+        .map(|(node, state)| (node, format!("dynamics.{}", state.name)));
     let named: Vec<_> = signals.chain(rates).collect();
     let mut names = Vec::new();
     for (&(corner, ..), _) in switched {

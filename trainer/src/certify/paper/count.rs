@@ -2,10 +2,10 @@
 
 use crate::device::DeviceError;
 use crate::learn::batch::{Batch, Role, Roles, SampleLoss};
-use crate::learn::training_set::TrainingSet;
 use crate::learn::kernel::Kernel;
 use crate::learn::objective::{Objective, values};
 use crate::learn::shape::Shape;
+use crate::learn::training_set::TrainingSet;
 use burn::optim::{Adam, AdamConfig, AdamState, Optimizer};
 use burn::tensor::{Device, Tensor};
 use fearless_simd::{f32x8, prelude::*};

@@ -11,8 +11,8 @@ use super::proposal::{Levels, Proposal};
 use super::prover::Prover;
 use super::{BadRequest, CertifyError, Place, Reason, Schedule, Stage, quadratic};
 use crate::SystemFile;
-use crate::learn::training_set::{TrainingSet, Settling};
 use crate::learn::shape::Frame;
+use crate::learn::training_set::{Settling, TrainingSet};
 use crate::simulate::{Equilibrium, Plant};
 use crate::tuning::deadline;
 use composite::{BETA, Composite};
@@ -80,7 +80,8 @@ impl Paper {
         let exempt = |point: &[f64]| plant.distance(point, &self.nominal.state) < 1e-3;
         // Near the equilibrium, every candidate falls at least at this rate.
         let rate = self.p1.symmetric_eigenvalues().max().recip();
-        let mut training = TrainingSet::new(plant, &prover.problem.survey, &self.nominal.state, rate, Settling::Point(&exempt), &[]);
+        let mut training =
+            TrainingSet::new(plant, &prover.problem.survey, &self.nominal.state, rate, Settling::Point(&exempt), &[]);
         // The paper's norms are in the file's units, so the frame may only scale all states alike.
         let n = plant.states();
         let radius = training.unframe.norm() / (n as f64).sqrt();
@@ -142,15 +143,23 @@ impl Paper {
     }
 
     /// A certificate for these weights, not yet proved, at the level that the cubes propose; and the cubes kept.
-    fn propose(&self, prover: &Prover, family: &Composite, weights: &[f32], frame: &Frame) -> Option<(Proposal, usize)> {
+    fn propose(
+        &self,
+        prover: &Prover,
+        family: &Composite,
+        weights: &[f32],
+        frame: &Frame,
+    ) -> Option<(Proposal, usize)> {
         let network = family.shape().network(weights, frame, &prover.problem.plant.half_ranges())?;
         let (w1, eigenvalues) = (family.stretch(weights).0 * frame.transform[0], self.p1.symmetric_eigenvalues());
         let epsilons = self.balls.iter().map(|ball| ball.epsilon(BETA, w1, [eigenvalues.min(), eigenvalues.max()]));
         let closed_form = epsilons.fold(0.0, f64::max);
 
         let problem = prover.problem;
-        let draft = |start| Proposal::draft(problem, problem.cores(), &network, Levels { start, least: 0.0, step: RETREAT });
-        let kept = grid::propose(&draft(f32::MAX)?.certificate, prover.problem.plant, closed_form, prover.schedule.budget())?;
+        let draft =
+            |start| Proposal::draft(problem, problem.cores(), &network, Levels { start, least: 0.0, step: RETREAT });
+        let kept =
+            grid::propose(&draft(f32::MAX)?.certificate, prover.problem.plant, closed_form, prover.schedule.budget())?;
         let mut proposal = draft(kept.level)?;
         if let Claim::Basin { epsilon, .. } = &mut proposal.certificate.claim {
             // A certificate's epsilon must also lie within its core.

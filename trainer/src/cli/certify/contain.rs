@@ -30,7 +30,9 @@ impl Arguments {
     }
 
     pub fn read(&self, states: &[State]) -> Result<Required, Failure> {
-        let read_box = |text: &String| parse_box(text, states).map_err(|cause| Failure::bad_input(format!("--contain {text}: {cause}")));
+        let read_box = |text: &String| {
+            parse_box(text, states).map_err(|cause| Failure::bad_input(format!("--contain {text}: {cause}")))
+        };
         let boxes = self.contain.iter().map(read_box).collect::<Result<_, _>>()?;
         Ok(Required { boxes, states: self.log().map_or(Ok(Vec::new()), |path| self.read_log(path, states))? })
     }
@@ -57,7 +59,13 @@ fn parse_box(text: &str, states: &[State]) -> Result<Vec<Option<[f64; 2]>>, Stri
         let (name, names) = (name.trim(), || states.iter().map(|state| &*state.name));
         let unknown = || format!("there is no state `{name}`{}", suggestion(name, names()));
         let index = names().position(|state| state == name).ok_or_else(unknown)?;
-        let number = |text: &str| text.trim().parse().ok().filter(|x: &f64| x.is_finite()).ok_or(format!("`{}` is not a finite number", text.trim()));
+        let number = |text: &str| {
+            text.trim()
+                .parse()
+                .ok()
+                .filter(|x: &f64| x.is_finite())
+                .ok_or(format!("`{}` is not a finite number", text.trim()))
+        };
         let (low, high) = span.split_once(':').unwrap_or((span, span));
         let (low, high) = (number(low)?, number(high)?);
         if low > high {

@@ -3,8 +3,8 @@
 use super::kept::{Kept, Why};
 use crate::cli::output::Output;
 use roacert::Certified;
-use roacert::certify::{LeftOut, Limit};
 use roacert::certify::figures::{at_least, at_most, bounds, inward, sampled, sampled_percent, short, within};
+use roacert::certify::{LeftOut, Limit};
 use roacert::verifier::certificate::Claim;
 use serde::Serialize;
 use std::time::Duration;
@@ -65,21 +65,30 @@ impl<'a> Summary<'a> {
         let claim = certificate.claim.name();
         let kept = self.kept.map(kept_text).unwrap_or_default();
         let left_out = self.certified.left_out.as_ref().map(left_out_text).unwrap_or_default();
-        format!("proved a {claim} for {}: {}\n{rows}The claim is for {controller}.\n{kept}{left_out}", system.name, self.output)
+        format!(
+            "proved a {claim} for {}: {}\n{rows}The claim is for {controller}.\n{kept}{left_out}",
+            system.name, self.output
+        )
     }
 
     /// The equilibrium, and a row for each state's reach.
     fn reaches(&self) -> Vec<(&'static str, String)> {
-        let Certified { certificate, equilibrium: Some(rest), reach, simulated_reach, .. } = self.certified else { return Vec::new() };
+        let Certified { certificate, equilibrium: Some(rest), reach, simulated_reach, .. } = self.certified else {
+            return Vec::new();
+        };
         let (states, ranges) = (&certificate.system.states, certificate.system.state_ranges());
         let with_unit = |text: String, i: usize| format!("{text} {}", states[i].unit).trim_end().to_string();
-        let at_rest = rest.0.iter().enumerate().map(|(i, (name, x))| with_unit(format!("{name} = {}", within(*x, ranges[i])), i));
+        let at_rest =
+            rest.0.iter().enumerate().map(|(i, (name, x))| with_unit(format!("{name} = {}", within(*x, ranges[i])), i));
         let mut rows = vec![("equilibrium", at_rest.collect::<Vec<_>>().join(", "))];
         for (i, (name, ends)) in reach.iter().flat_map(|reach| reach.0.iter().enumerate()) {
             let [low, high] = inward(*ends);
             let simulated = simulated_reach.as_ref().map(|reach| inward(reach.0[i].1));
             let simulated = simulated.map(|[low, high]| format!("; simulated {low} to {high}")).unwrap_or_default();
-            rows.push((if i == 0 { "reach" } else { "" }, with_unit(format!("{name} from {low} to {high}"), i) + &simulated));
+            rows.push((
+                if i == 0 { "reach" } else { "" },
+                with_unit(format!("{name} from {low} to {high}"), i) + &simulated,
+            ));
         }
         rows
     }
@@ -89,11 +98,15 @@ impl<'a> Summary<'a> {
         let names = blocked_by.join(" and ");
         match limit {
             _ if *cut_short => "a longer run".into(),
-            Limit::Range if !names.is_empty() => format!("a wider range for {names}, or --contain with the states that matter"),
+            Limit::Range if !names.is_empty() => {
+                format!("a wider range for {names}, or --contain with the states that matter")
+            }
             Limit::Decrease | Limit::Range => "--contain with the states that matter, or another --seed".into(),
             Limit::Constraint => "a looser constraint, or --contain with the states that matter".into(),
             Limit::Domain => "dynamics that are defined on all of the ranges".into(),
-            Limit::ProofCost => "fewer states or ranged parameters, or leaving out modes that are far faster than the rest".into(),
+            Limit::ProofCost => {
+                "fewer states or ranged parameters, or leaving out modes that are far faster than the rest".into()
+            }
         }
     }
 
@@ -127,7 +140,9 @@ fn left_out_text(LeftOut { boxes, states, example, recovers }: &LeftOut) -> Stri
     let example = example.as_ref().map(|place| format!(" It leaves out {place}.")).unwrap_or_default();
     let why = match recovers {
         Some(true) => " In simulation the loop does recover from there.",
-        Some(false) => " In simulation the loop does not recover from there within its ranges and constraints, so no set can.",
+        Some(false) => {
+            " In simulation the loop does not recover from there within its ranges and constraints, so no set can."
+        }
         None => "",
     };
     format!("The set is NOT proved to contain {}.{example}{why}\n", counts.join(" and "))
