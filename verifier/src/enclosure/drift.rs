@@ -36,7 +36,8 @@ impl<'a, S: Simd> Drift<'a, S> {
         }
     }
 
-    /// Takes the remainders from `states`, on those boxes that have `found` a tube and a bound on the drift in it.
+    /// Takes the remainders from `states`, on those boxes that have `found` a tube without a corner, and a bound on
+    /// the drift in it.
     #[simd]
     pub fn take_from(&mut self, simd: S, states: &mut [Model<S>], tube: &[Interval<S>], found: Mask<S>) {
         let (zero, n) = (Lanes::splat(simd, 0.0), self.moving.len());

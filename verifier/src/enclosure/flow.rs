@@ -271,7 +271,7 @@ impl<S: Simd> Between<'_, S> {
         let found = self.find_tube(simd);
         let (_, no_corner) = self.full_series.enclose_ranges(simd, &self.tube);
         if let Some(drift) = &mut self.drift {
-            drift.take_from(simd, &mut self.inputs, &self.tube, found);
+            drift.take_from(simd, &mut self.inputs, &self.tube, found & no_corner);
         }
         let rough = !(no_corner & self.series.enclose(&self.inputs, None).defined);
         let (h, count) = (self.plant.substep, self.plant.moving.len());

@@ -47,7 +47,9 @@ impl<S: Simd> Maximiser<S> {
             }
             // The floor keeps a w that vanishes at the peak from bending the later variables without bound.
             let floor = spread.mul_add(LEAST_BY_SPREAD, model.linear.mul_add(LEAST_BY_SLOPES, TINY));
-            let d = floor.max(at_peak.abs() * 0.5).max(-square);
+            // A peak that is NaN fails the comparison.
+            let (least, wanted) = (floor.max(-square), at_peak.abs() * 0.5);
+            let d = wanted.simd_gt(least).select(wanted, least);
             let (quarter, reach) = (0.25 / d, slope.abs() + spread);
             self.give[i] = quarter + quarter;
             bound += (slope * quarter).mul_add(slope, square + d);

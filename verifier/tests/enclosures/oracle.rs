@@ -5,7 +5,7 @@ use roacert_verifier::enclosure::interval::Interval;
 use roacert_verifier::enclosure::maximum::Maximiser;
 use roacert_verifier::enclosure::model::Model;
 use roacert_verifier::enclosure::smooth::Smooth;
-use roacert_verifier::enclosure::LANES;
+use roacert_verifier::enclosure::{LANES, Lanes};
 use roacert_verifier::graph::{Binary, Graph, Id, Node, Unary};
 use roacert_verifier::network::{Head, Network};
 use rug::Float;
@@ -134,10 +134,14 @@ impl Enclosure {
     /// One for each lane; none where the model is unbounded, or `valid` has a zero bit.
     pub fn of<S: Simd>(simd: S, model: &Model<S>, valid: u64) -> Vec<Option<Self>> {
         let upper = {
-            // Each call starts from the peak that the last one found.
+            // Each call starts from the peak that the last one found, and any peak must do.
             let mut maximiser = Maximiser::new(simd, model.slopes().len());
-            let bounds = [(); 3].map(|()| maximiser.upper(simd, model));
-            bounds[1].simd_lt(bounds[0]).select(bounds[1].min(bounds[2]), bounds[0])
+            let mut bounds = Vec::from([(); 3].map(|()| maximiser.upper(simd, model)));
+            for wild in [f64::NAN, f64::INFINITY, -1e200] {
+                maximiser.peak.fill(Lanes::splat(simd, wild));
+                bounds.push(maximiser.upper(simd, model));
+            }
+            bounds.iter().fold(bounds[0], |least, bound| bound.simd_lt(least).select(*bound, least))
         };
         let (valid, size) = (valid & model.is_bounded().to_bitmask(), model.size());
         let of_lane = |lane: usize| Self {
