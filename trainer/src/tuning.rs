@@ -83,7 +83,7 @@ impl Effort {
             onset: [0.1, onset],
             shortfall: [0.3, shortfall],
             thrift: if is_planar { 1e-3 } else { 1e-2 },
-            boxes: f64::min(boxes * 8f64.powi(plant.parameters.len() as i32), boxes.max(1e7)),
+            boxes: f64::min(boxes * 3f64.powi(plant.parameters.len() as i32), boxes.max(1e7)),
             retreat,
             quadratic_retreat: if is_planar { 2e-5 } else { 5e-3 },
         }
@@ -274,6 +274,8 @@ pub mod proving {
     pub const WORTH_A_CUT: f64 = 0.9;
     /// While learning may go on, a proof gives up rather than keep less than this share of its level.
     pub const LEVEL_KEPT: f32 = 0.88;
+    /// A proof that is no dearer than this share, and keeps less than this share of its promise, is followed by a repair too.
+    pub const REPAIRABLE: (f64, f64) = (0.4, 0.975);
     /// A proof of this many boxes is dear. The next three values apply to cheaper ones in proportion.
     pub const DEAR: f64 = 1e7;
     /// Samples miss small violations just below their level, and each makes a proof start again. So a dear proof

@@ -49,13 +49,18 @@ impl Pending {
         }
     }
 
-    /// Proves the best, unless it has a deep violation that samples missed, and tells whether it had. Such a one is in
-    /// all the proposals so far, and only learning can mend it. So just this one is kept, at a level below it.
+    /// Proves the best, and tells whether it had violations that samples missed and that are worth a repair. They are in
+    /// all the proposals so far. At a deep one the proof gives up, and just this proposal is kept, at a level below it.
     pub fn refute_or_prove(&mut self, prover: &mut Prover) -> bool {
         let Some(best) = self.take_affordable(prover) else { return false };
         let (network, step) = (best.certificate.network.clone(), best.retreat.step);
+        let promise = if best.dearness() < REPAIRABLE.0 { best.worth } else { 0.0 };
         let has_time_for_another = prover.schedule.allows(2.0 * best.boxes, self.terms, 1.0) >= 2.0 * best.boxes;
         let is_proved = self.prove(prover, if has_time_for_another { best.insisting(LEVEL_KEPT) } else { best });
+        if is_proved && prover.worth() < REPAIRABLE.1 * promise {
+            self.proposals.clear();
+            return true;
+        }
         let violation = prover.failure().and_then(|failure| failure.point.as_ref()).filter(|_| !is_proved);
         let Some(start) = violation.map(|point| value(&network, &point.state) * (1.0 - step as f32)) else {
             return false;
