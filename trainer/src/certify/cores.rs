@@ -67,7 +67,7 @@ impl Cores {
             };
             let pieces: Vec<_> = (0..count.pow(p)).map(piece).collect::<Option<_>>()?;
             let drift = pieces.iter().map(|piece| piece.drift(&nominal.state)).fold(0.0, f64::max);
-            Some(Self { parts: vec![count as u8; p as usize], pieces, moving: drift > STILL }).filter(|_| drift < 0.9)
+            (drift < 0.9).then_some(Self { parts: vec![count as u8; p as usize], pieces, moving: drift > STILL })
         })
     }
 

@@ -53,7 +53,7 @@ fn divides(plant: &Plant, parameters: &[f64], goal: &Goal, states: &[&[f64]]) ->
         fates.iter().map(|fate| part(fate).filter(|_| fate.end == End::Arrived)).collect()
     };
     let ends = destinations(&states.concat());
-    let split = states.chunks_exact(2).zip(ends.chunks_exact(2)).filter(|(_, ends)| ends[0] != ends[1]);
+    let split = states.as_chunks::<2>().0.iter().zip(ends.as_chunks::<2>().0).filter(|(_, ends)| ends[0] != ends[1]);
     let mut pairs: Vec<_> = split.map(|(pair, ends)| ([pair[0].to_vec(), pair[1].to_vec()], ends[0])).collect();
     let mut middles = Vec::new();
     for _ in 0..BISECTIONS {

@@ -186,7 +186,7 @@ impl Operand {
             Self::Constant(value) => [Lanes::splat(simd, value); BLOCK / LANES],
             Self::Register(register) => {
                 let mut parts = [Lanes::splat(simd, 0.0); BLOCK / LANES];
-                for (part, values) in parts.iter_mut().zip(registers[register].chunks_exact(LANES)) {
+                for (part, values) in parts.iter_mut().zip(registers[register].as_chunks::<LANES>().0) {
                     *part = Lanes::from_slice(simd, values);
                 }
                 parts
