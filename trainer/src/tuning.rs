@@ -180,7 +180,8 @@ pub mod learning {
     pub const GENTLE_FIT: (usize, f32) = (3, 0.01);
     /// A fit's loss is far smaller than a round's, and so is its thrift.
     pub const THRIFT_IN_FIT: f64 = 0.02;
-    /// The least and the most thrift, its least and most factor in a round, and the power of the excess in boxes that gives that.
+    /// The least and the most thrift, its least and most factor in a round, and the power of the excess in boxes
+    /// that gives that factor.
     pub const THRIFTS: [f64; 2] = [2e-4, 0.1];
     pub const THRIFT_STEPS: [f64; 2] = [0.6, 1.5];
     pub const THRIFT_GAIN: f64 = 0.3;
@@ -274,7 +275,8 @@ pub mod proving {
     pub const WORTH_A_CUT: f64 = 0.9;
     /// While learning may go on, a proof gives up rather than keep less than this share of its level.
     pub const LEVEL_KEPT: f32 = 0.88;
-    /// A proof that is no dearer than this share, and keeps less than this share of its promise, is followed by a repair too.
+    /// A proof that is no dearer than this share, and keeps less than this share of its promise, is followed by a
+    /// repair too.
     pub const REPAIRABLE: (f64, f64) = (0.4, 0.975);
     /// A proof of this many boxes is dear. The next three values apply to cheaper ones in proportion.
     pub const DEAR: f64 = 1e7;

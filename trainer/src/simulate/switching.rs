@@ -11,7 +11,7 @@ use roacert_verifier::system::System;
 /// Only this many are followed, since each costs an evaluation at every point.
 const MOST_SURFACES: usize = 32;
 
-/// A system's surfaces.
+/// A system's switching surfaces.
 #[derive(Clone, Debug)]
 pub struct SwitchingSurfaces {
     count: usize,

@@ -20,7 +20,8 @@ pub fn of_function<S: Simd>(blame: &mut [Lanes<S>], argument: &Model<S>, error: 
 }
 
 /// Shares the spread of a `goal` that has `failed` among the coordinates. `hints` may say how each adds
-/// to its remainder. Where its polynomial itself fails `at_peak`, only tighter hypotheses can help, and the hints are theirs.
+/// to its remainder. Where its polynomial itself fails `at_peak`, only tighter hypotheses can help, and the
+/// hints are theirs.
 #[simd]
 pub fn of_goal<S: Simd>(
     goal: &Model<S>,
