@@ -104,6 +104,8 @@ pub mod deadline {
     pub const FIT_LENGTH: f64 = 0.1;
     pub const QUADRATIC_LENGTH: f64 = 0.15;
     pub const PROOF_LENGTH: f64 = 0.6;
+    /// A quadratic that no network is likely to beat may take longer, but leaves time for another.
+    pub const FINAL_QUADRATIC_LENGTH: f64 = 0.4;
     /// The share of the time left that a proof may be expected to take. One that meets the limit is lost whole.
     pub const OF_TIME_LEFT: f64 = 0.75;
     /// Rounds may lag the clock by this share of their number before they are hurried. The first always lags.
@@ -147,6 +149,8 @@ pub mod ellipsoid {
     pub const REPAIR_ROUNDS: usize = 4;
     /// The most boxes of a quadratic's proof: as a share of the final proof's, and at least. It should take seconds.
     pub const BOXES: (f64, f64) = (0.06, 1e5);
+    /// With more states no network is likely to be proved, so a quadratic takes all the boxes, as a baseline's does.
+    pub const MOST_STATES_FOR_NETWORKS: usize = 7;
 }
 
 /// The terms of the loss. S has the level 1.

@@ -1,5 +1,6 @@
 //! Quadratic functions: the textbook's, and the best ellipsoid's.
 
+use super::Method;
 use super::cores::Cores;
 use super::proposal::{Levels, Proposal, value};
 use super::prover::Prover;
@@ -77,8 +78,11 @@ fn is_growing(volumes: &[f64]) -> bool {
 pub fn prove(prover: &mut Prover, p: &DMatrix<f64>) -> Option<f32> {
     let Prover { problem, schedule, .. } = *prover;
     let network = network(problem.plant, problem.nominal()?, p)?;
-    let wanted = (BOXES.0 * problem.effort.boxes).max(BOXES.1);
-    let boxes = schedule.allows(wanted, problem.terms_of_a_box(0), deadline::QUADRATIC_LENGTH);
+    let is_final = problem.options.method != Method::Default || problem.plant.states() > MOST_STATES_FOR_NETWORKS;
+    let (share, length) =
+        if is_final { (1.0, deadline::FINAL_QUADRATIC_LENGTH) } else { (BOXES.0, deadline::QUADRATIC_LENGTH) };
+    let wanted = (problem.effort.boxes * share).max(BOXES.1);
+    let boxes = schedule.allows(wanted, problem.terms_of_a_box(0), length);
     let levels = Levels { start: f32::MAX, least: 0.0, step: problem.effort.quadratic_retreat };
     let proposal = prover.afford(&network, levels, boxes);
     let mut obstacle = proposal.as_ref().and_then(|proposal| proposal.obstacle.clone());
