@@ -21,7 +21,7 @@ struct Lists {
 impl System {
     /// Everything but the name. These bytes are what the fingerprint covers.
     pub fn to_bytes(&self) -> Vec<u8> {
-        encoded([Lists {
+        let lists = encoded([Lists {
             nodes: encoded(self.graph.nodes()),
             states: encoded(&self.states),
             ranged: encoded(&self.ranged),
@@ -29,7 +29,9 @@ impl System {
             signals: encoded(&self.signals),
             constraints: encoded(&self.constraints),
             sampling: self.sampling.as_ref().map(|s| (s.period, s.delay, encoded(&s.holds))),
-        }])
+        }]);
+        // They come last and take no byte when there are none, so that every older system keeps its fingerprint.
+        [lists, encoded(&self.networks)].concat()
     }
 
     /// The valid system whose [`to_bytes`](Self::to_bytes) are exactly `bytes`.
@@ -47,7 +49,7 @@ impl System {
 }
 
 fn decoded(name: &str, bytes: &[u8]) -> postcard::Result<System> {
-    let lists: Lists = postcard::from_bytes(bytes)?;
+    let (lists, networks): (Lists, _) = postcard::take_from_bytes(bytes)?;
     let mut graph = Graph::default();
     items::<Node>(&lists.nodes)?.into_iter().for_each(|node| _ = graph.push(node));
     Ok(System {
@@ -62,6 +64,7 @@ fn decoded(name: &str, bytes: &[u8]) -> postcard::Result<System> {
             Some((period, delay, holds)) => Some(Sampling { period, delay, holds: items(&holds)? }),
             None => None,
         },
+        networks: items(networks)?,
     })
 }
 

@@ -1,5 +1,6 @@
 //! Expressions in a deduplicating arena, and their derivatives.
 
+pub use crate::layers::{Layer, Stage};
 pub use crate::node::{Binary, Id, Input, Node, Unary};
 use std::collections::HashMap;
 
@@ -44,6 +45,15 @@ impl Graph {
         self.push(Node::Binary(op, a, b))
     }
 
+    /// `1 / (1 + e^-a)`, in a form that can't overflow.
+    pub fn sigmoid(&mut self, a: Id) -> Id {
+        let half = self.push(Node::Decimal { digits: 5, exponent: -1 });
+        let halved = self.binary(Binary::Mul, half, a);
+        let tanh = self.unary(Unary::Tanh, halved);
+        let swing = self.binary(Binary::Mul, half, tanh);
+        self.binary(Binary::Add, half, swing)
+    }
+
     /// The nodes that `outputs` need, operands first. The time goes with their number, not the graph's size.
     pub fn needed(&self, outputs: &[Id]) -> Vec<Id> {
         let (mut seen, mut needed, mut pending) =
@@ -71,7 +81,7 @@ impl Graph {
                 Node::State(i) => rate_of(Input::State(i)),
                 Node::Ranged(i) => rate_of(Input::Ranged(i)),
                 Node::Held(i) => rate_of(Input::Held(i)),
-                Node::Decimal { .. } | Node::Pi => None,
+                Node::Decimal { .. } | Node::Pi | Node::Single(_) => None,
                 Node::Unary(op, a) => rate(a).and_then(|da| self.chain(op, id, a, da)),
                 Node::Binary(op, a, b) => self.combine(op, id, [a, b], [a, b].map(rate)),
             };
@@ -113,6 +123,7 @@ impl Graph {
                 let square = self.unary(Unary::Square, value);
                 self.binary(Binary::Sub, one, square)
             }
+            Unary::Softplus => self.sigmoid(a),
         };
         self.times(slope, Some(da))
     }
@@ -178,6 +189,7 @@ impl Graph {
                 Node::Held(i) => input(Input::Held(i)),
                 Node::Decimal { digits, exponent } => nearest(digits, exponent),
                 Node::Pi => std::f64::consts::PI,
+                Node::Single(bytes) => f32::from_le_bytes(bytes).into(),
                 Node::Unary(op, a) => approximate_unary(op, value(a)),
                 Node::Binary(op, a, b) => approximate_binary(op, value(a), value(b)),
             };
@@ -224,6 +236,7 @@ fn approximate_unary(op: Unary, a: f64) -> f64 {
         Unary::Cos => a.cos(),
         Unary::Atan => a.atan(),
         Unary::Tanh => a.tanh(),
+        Unary::Softplus => a.max(0.0) + (-a.abs()).exp().ln_1p(),
         Unary::Step if a == 0.0 => 0.5,
         Unary::Step => 0.5 + 0.5 * a.signum(),
     }

@@ -2,9 +2,11 @@
 
 pub mod encoding;
 pub mod graph;
+mod layers;
 pub mod limits;
 pub mod names;
 mod node;
+mod onnx;
 pub mod system;
 pub mod system_file;
 mod validate;

@@ -21,6 +21,8 @@ pub enum Unary {
     Cos,
     Atan,
     Tanh,
+    /// `ln(1 + e^x)`.
+    Softplus,
     /// 1 above zero, 0 below, anything between at zero. Only derivatives hold it, never a certificate.
     Step,
 }
@@ -59,6 +61,8 @@ pub enum Node {
     Unary(Unary, Id),
     /// A function of two nodes.
     Binary(Binary, Id, Id),
+    /// Exactly the finite f32 with these little-endian bytes: a network's weight.
+    Single([u8; 4]),
 }
 
 /// A node whose value comes from outside the graph.
@@ -75,11 +79,19 @@ pub enum Input {
 impl Node {
     /// The nodes that it is a function of.
     pub fn operands(self) -> impl Iterator<Item = Id> {
-        let operands = match self {
-            Self::State(_) | Self::Ranged(_) | Self::Held(_) | Self::Decimal { .. } | Self::Pi => [None, None],
-            Self::Unary(_, a) => [Some(a), None],
-            Self::Binary(_, a, b) => [Some(a), Some(b)],
-        };
+        let mut operands = [None; 2];
+        self.map_operands(|operand| *operands[usize::from(operands[0].is_some())].insert(operand));
         operands.into_iter().flatten()
+    }
+
+    /// The same node, with each operand replaced.
+    pub fn map_operands(self, mut replace: impl FnMut(Id) -> Id) -> Self {
+        match self {
+            Self::State(_) | Self::Ranged(_) | Self::Held(_) | Self::Decimal { .. } | Self::Pi | Self::Single(_) => {
+                self
+            }
+            Self::Unary(op, a) => Self::Unary(op, replace(a)),
+            Self::Binary(op, a, b) => Self::Binary(op, replace(a), replace(b)),
+        }
     }
 }

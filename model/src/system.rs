@@ -64,6 +64,17 @@ pub struct Sampling {
     pub holds: Vec<Id>,
 }
 
+/// Where a neural network lies in the graph. No proof reads this: its operations are nodes like any other.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Embedded {
+    /// Its name.
+    pub name: String,
+    /// What it is given, which reads no held value.
+    pub inputs: Vec<Id>,
+    /// What it gives.
+    pub outputs: Vec<Id>,
+}
+
 /// A closed loop with its ranges and constraints. [`System::validate`] tells whether its parts fit together.
 #[derive(Clone, Debug)]
 pub struct System {
@@ -83,6 +94,8 @@ pub struct System {
     pub constraints: Vec<Constraint>,
     /// Present for a digital controller.
     pub sampling: Option<Sampling>,
+    /// The neural networks, sorted by name.
+    pub networks: Vec<Embedded>,
 }
 
 impl System {
@@ -104,6 +117,16 @@ impl System {
     /// What each held value takes at a tick; none without sampling.
     pub fn holds(&self) -> &[Id] {
         self.sampling.as_ref().map_or(&[], |sampling| &sampling.holds)
+    }
+
+    /// The nodes that `outputs` need, in order, but for those within a network.
+    pub fn outside_networks(&self, outputs: &[Id]) -> Vec<Id> {
+        let mut nodes = self.graph.needed(outputs);
+        for network in &self.networks {
+            let (before, within) = (self.graph.needed(&network.inputs), self.graph.needed(&network.outputs));
+            nodes.retain(|id| within.binary_search(id).is_err() || before.binary_search(id).is_ok());
+        }
+        nodes
     }
 
     /// Each state's derivative or update.

@@ -1,8 +1,8 @@
 //! What makes a system well formed. The verifier and the simulation rely on all of it.
 
 use crate::graph::{Id, Node, Unary};
-use crate::limits::{MAX_HELD, MAX_NODES, MAX_RANGED, MAX_STATES};
-use crate::system::{Motion, Sampling, System};
+use crate::limits::{MAX_HELD, MAX_NETWORK_INPUTS, MAX_NETWORK_OUTPUTS, MAX_NODES, MAX_RANGED, MAX_STATES};
+use crate::system::{Embedded, Motion, Sampling, System};
 use serde::Serialize;
 use std::fmt;
 
@@ -21,7 +21,7 @@ pub enum InvalidSystem {
         /// The most that it may have.
         limit: usize,
     },
-    /// This node reads a later node or an input that does not exist, or is a [`Unary::Step`].
+    /// This node reads a later node or an input that does not exist, is not finite, or is a [`Unary::Step`].
     Node(Id),
     /// A part of it names a node that does not exist, or that depends on more than that part may.
     Reference {
@@ -40,7 +40,9 @@ impl fmt::Display for InvalidSystem {
             Self::Encoding => write!(f, "the system's bytes don't decode"),
             Self::NoState => write!(f, "the system has no state"),
             Self::TooMany { what, limit } => write!(f, "the system has more than {limit} {what}"),
-            Self::Node(id) => write!(f, "node {id} of the system reads something that does not exist, or is a step"),
+            Self::Node(id) => {
+                write!(f, "node {id} of the system reads what does not exist, is not finite, or is a step")
+            }
             Self::Reference { part, node } => {
                 write!(f, "{part} is node {node}, which is missing or reads what it may not")
             }
@@ -83,11 +85,16 @@ impl System {
         check("a constraint", Reads::Held, &mut self.constraints.iter().map(|c| c.holding))?;
         check("the period", Reads::Nothing, &mut self.sampling.iter().map(|sampling| sampling.period))?;
         check("a held value", Reads::Inputs, &mut self.holds().iter().copied())?;
+        let mut ends = self.networks.iter().flat_map(|network| network.inputs.iter().chain(&network.outputs)).copied();
+        check("a network's input or output", Reads::Inputs, &mut ends)?;
         if self.is_well_timed() { Ok(()) } else { Err(InvalidSystem::Timing) }
     }
 
     fn check_sizes(&self) -> Result<(), InvalidSystem> {
+        let widest = |ends: fn(&Embedded) -> usize| self.networks.iter().map(ends).max().unwrap_or(0);
         let sizes = [
+            ("inputs of a network", widest(|network| network.inputs.len()), MAX_NETWORK_INPUTS),
+            ("outputs of a network", widest(|network| network.outputs.len()), MAX_NETWORK_OUTPUTS),
             ("states", self.states.len(), MAX_STATES),
             ("ranged parameters", self.ranged.len(), MAX_RANGED),
             ("held values", self.holds().len(), MAX_HELD),
@@ -111,6 +118,7 @@ impl System {
                 Node::Ranged(index) => input(index, self.ranged.len(), Reads::Inputs),
                 Node::Held(index) => input(index, self.holds().len(), Reads::Held),
                 Node::Decimal { .. } | Node::Pi => Some(Reads::Nothing),
+                Node::Single(bytes) => f32::from_le_bytes(bytes).is_finite().then_some(Reads::Nothing),
                 // The proofs take the motion to be continuous.
                 Node::Unary(op, a) => earlier(a).filter(|_| op != Unary::Step),
                 Node::Binary(_, a, b) => earlier(a).zip(earlier(b)).map(|(a, b)| a.max(b)),

@@ -216,6 +216,7 @@ impl Graph<'_> {
                 Node::Ranged(index) => at(&self.ranged, index.into()),
                 Node::Held(index) => at(&self.held, index.into()),
                 Node::Decimal { digits, exponent } => decimal(digits, exponent),
+                Node::Single(bytes) => f32::from_le_bytes(bytes),
                 Node::Pi => core::f32::consts::PI,
                 Node::Unary(op, a) => unary(op, at(nodes, a)),
                 Node::Binary(op, a, b) => binary(op, at(nodes, a), at(nodes, b)),

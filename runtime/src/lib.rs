@@ -20,6 +20,7 @@
 
 mod boxes;
 mod certificate;
+mod comparison;
 mod dynamics;
 pub mod format;
 mod loops;
@@ -33,6 +34,7 @@ mod verdict;
 
 pub use boxes::MAX_PIECES;
 pub use certificate::{Certificate, Kind};
+pub use comparison::{Mismatch, NETWORK_TOLERANCE, compare_network};
 pub use dynamics::{Dynamics, MAX_STACK_SCRATCH};
 pub use format::LoadError;
 pub use supervisor::{Decision, Settings, SettingsError, Supervisor};

@@ -60,7 +60,14 @@ pub(crate) fn unary(op: Unary, a: f32) -> f32 {
         Unary::Neg => -a,
         Unary::Square => a * a,
         Unary::Abs => a.abs(),
-        Unary::Sqrt | Unary::Exp | Unary::Ln | Unary::Sin | Unary::Cos | Unary::Atan | Unary::Tanh => costly(op, a),
+        Unary::Sqrt
+        | Unary::Exp
+        | Unary::Ln
+        | Unary::Sin
+        | Unary::Cos
+        | Unary::Atan
+        | Unary::Tanh
+        | Unary::Softplus => costly(op, a),
     }
 }
 
@@ -75,6 +82,7 @@ fn costly(op: Unary, a: f32) -> f32 {
         Unary::Cos => elementary::cosf(a),
         Unary::Atan => elementary::atanf(a),
         Unary::Tanh => crate::tanh(a),
+        Unary::Softplus => 0.5 * (a + a.abs()) + elementary::logf(1.0 + elementary::expf(-a.abs())),
         Unary::Neg | Unary::Square | Unary::Abs => f32::NAN,
     }
 }

@@ -1,6 +1,7 @@
-// Both certificates have V = |x|^2 and c_max = 1. c_api.rs writes their headers.
+// The basin and the trap have V = |x|^2 and c_max = 1. c_api.rs writes their headers.
 
 #include "basin.h"
+#include "policy.h"
 #include "roacert.h"
 #include "trap.h"
 #include <cassert>
@@ -95,7 +96,24 @@ static void supervising(const RoacertCertificate *c) {
     assert(roacert_supervisor_init(&s, c, nullptr) == ROACERT_STATUS_BAD_ARGUMENT);
 }
 
+static void comparing() {
+    int calls = 0;
+    RoacertInference idle = [](const float *state, const float *inputs, float *outputs, void *calls) {
+        assert(inputs[2] == state[1] / 8);
+        outputs[0] = 0;
+        ++*static_cast<int *>(calls);
+    };
+    auto compare = [&](const char *name, size_t inputs, RoacertInference infer) {
+        return roacert_compare_network(policy_certificate, sizeof policy_certificate, name, 2, inputs, 1, infer, &calls);
+    };
+    assert(compare("policy", 3, nullptr) == ROACERT_STATUS_BAD_ARGUMENT && compare(nullptr, 3, idle) == ROACERT_STATUS_BAD_ARGUMENT);
+    assert(compare("critic", 3, idle) == ROACERT_STATUS_NO_SUCH_NETWORK);
+    assert(compare("policy", 4, idle) == ROACERT_STATUS_OTHER_NETWORK && calls == 0);
+    assert(compare("policy", 3, idle) == ROACERT_STATUS_OTHER_NETWORK && calls == 1);
+}
+
 int main() {
+    comparing();
     loading();
     RoacertCertificate c;
     assert(roacert_load(&c, basin_certificate, sizeof basin_certificate) == ROACERT_STATUS_OK);

@@ -14,6 +14,8 @@ fn every_function_works_from_cpp_and_fails_closed() {
         folder.write("a.cert", certificate.to_bytes());
         folder.run(&["export", "a.cert", "--format", "c", "--prefix", name, "-o", &format!("{name}.h")]).exits(0);
     }
+    folder.copy("examples/policy/pendulum-policy.cert");
+    folder.run(&["export", "pendulum-policy.cert", "--format", "c", "--prefix", "policy", "-o", "policy.h"]).exits(0);
     bare_metal(&["cargo", "build", "--release", "--locked", "--manifest-path", "runtime/c/Cargo.toml"]).exits(0);
     let mut compiler = Command::new("c++");
     compiler.current_dir(folder.path("")).args(["-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I."]);

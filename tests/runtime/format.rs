@@ -52,6 +52,7 @@ fn certificate(claim: Claim) -> Certificate {
         signals: vec![Named { name: "u".into(), node: 6 }],
         constraints: vec![Constraint { fresh: 6, holding: 2 }],
         sampling: Some(Sampling { period: 3, delay: 0, holds: vec![6] }),
+        networks: Vec::new(),
     };
     let network = Network {
         centre: vec![0.5],

@@ -91,9 +91,13 @@ fn only_the_shortest_encoding_loads() {
     let not_utf_8 = |bytes: &[u8]| [&[bytes[0], 0xFF], &bytes[2..]].concat();
     for forge in [padded, longer, not_utf_8] {
         assert_eq!(refusal(&of_sections(&[&(0, forge(&device.1)), model, evidence])), Some(LoadError::Malformed));
-        assert_eq!(refusal(&of_sections(&[device, &(1, forge(&model.1)), evidence])), Some(LoadError::Malformed));
+        assert!(Certificate::from_bytes(&of_sections(&[device, &(1, forge(&model.1)), evidence])).is_err());
         let forged = of_sections(&[device, model, &(2, forge(&evidence.1))]);
         assert_eq!((refusal(&forged), Certificate::from_bytes(&forged).err()), (None, Some(ReadError::Evidence)));
+    }
+    // The device does not read as far as the model's end.
+    for forge in [padded, not_utf_8] {
+        assert_eq!(refusal(&of_sections(&[device, &(1, forge(&model.1)), evidence])), Some(LoadError::Malformed));
     }
     let whole = of_sections(&[device, model, evidence]);
     assert_eq!(refusal(&sealed(longer(&whole[..whole.len() - 4]))), Some(LoadError::Malformed));

@@ -126,7 +126,7 @@ impl<'a> Loop<'a> {
                 Node::State(i) => x[usize::from(i)],
                 Node::Ranged(i) => self.parameters[usize::from(i)],
                 Node::Held(i) => self.held[usize::from(i)],
-                Node::Decimal { .. } | Node::Pi => continue,
+                Node::Decimal { .. } | Node::Pi | Node::Single(_) => continue,
                 Node::Unary(op, a) => unary(op, self.values[a as usize]),
                 Node::Binary(op, a, b) => binary(op, self.values[a as usize], self.values[b as usize]),
             };
@@ -211,6 +211,7 @@ fn unary(op: Unary, a: f64) -> f64 {
         Unary::Cos => f64::cos,
         Unary::Atan => f64::atan,
         Unary::Tanh => f64::tanh,
+        Unary::Softplus => |a| a.exp().ln_1p(),
         Unary::Step => unreachable!("no certificate holds a step"),
     };
     function(a)

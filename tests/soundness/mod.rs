@@ -3,7 +3,7 @@
 mod continuous;
 mod cores;
 mod digital;
-mod escape;
+pub mod escape;
 mod forgeries;
 mod margins;
 mod pinpricks;
@@ -11,5 +11,5 @@ mod random_systems;
 mod sizes;
 mod systems;
 mod through_certify;
-mod twins;
+pub mod twins;
 mod verdicts;

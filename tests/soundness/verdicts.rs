@@ -78,3 +78,16 @@ fn a_trap_is_never_taken_for_a_basin_nor_a_refusal_for_either() {
     assert_eq!(at_origin(twins("x", DECAY).trap(0.25).certificate(0.0).to_bytes()), (false, true, true));
     assert_eq!([Verdict::Outside, Verdict::Invalid].map(answers), [(false, false, false); 2]);
 }
+
+#[test]
+fn a_box_is_called_inside_only_two_error_bounds_below_the_level_and_within_the_ranges() {
+    let certificate =
+        crate::common::unit_ball(&crate::common::FOCUS.replace("[-2, 2], unit = \"rad/s\"", "[-2, 0.5]"), None);
+    let is_inside = |ends: [[f64; 2]; 2]| {
+        roacert_verifier::verify_inside(&certificate, &ends, &super::twins::budget()).outcome
+            == roacert_verifier::Outcome::Proved
+    };
+    let rim = |bounds: f64| (1.0 - bounds * f64::from(certificate.error_bound)).sqrt();
+    assert!(is_inside([[-0.5, rim(2.01)], [0.0; 2]]) && !is_inside([[-0.5, rim(1.99)], [0.0; 2]]));
+    assert!(is_inside([[0.0; 2], [0.0, 0.5]]) && !is_inside([[0.0; 2], [0.0, 0.501]]));
+}

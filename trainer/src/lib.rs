@@ -1,6 +1,9 @@
 //! Learns and proves regions of attraction, and writes certificates that a microcontroller can check.
 
 pub mod certify;
+// It serves the two packages that install the command. It is no part of the API.
+#[doc(hidden)]
+pub mod cli;
 pub mod device;
 mod examples;
 pub mod export;

@@ -1,7 +1,5 @@
 //! The `roacert` program.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    roacert::cli::main(std::env::args_os()).into()
 }

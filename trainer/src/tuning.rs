@@ -59,6 +59,11 @@ impl Effort {
             // Boxes multiply with each state, and with the network's freedom.
             _ => (&[&[16]], 8, 240_000, 24_000, 30, 1.6e7),
         };
+        // A learned policy's basin is too bent for one layer, and a device that runs one can afford two.
+        let hidden: &[&[usize]] = match n {
+            3..=4 if plant.has_networks => &[&[24, 24]],
+            _ => hidden,
+        };
         let (blur, onset, shortfall, retreat) = match plant.width() {
             ..=2 => (0.005, 0.002, 0.05, 5e-4),
             3..=4 => (0.015, 0.008, 0.025, 2e-3),
@@ -149,6 +154,8 @@ pub mod ellipsoid {
     pub const REPAIR_ROUNDS: usize = 4;
     /// The most boxes of a quadratic's proof: as a share of the final proof's, and at least. It should take seconds.
     pub const BOXES: (f64, f64) = (0.06, 1e5);
+    /// If that proves nothing at all, it may take this many times more.
+    pub const FOR_A_FIRST_SET: f64 = 10.0;
     /// With more states no network is likely to be proved, so a quadratic takes all the boxes, as a baseline's does.
     pub const MOST_STATES_FOR_NETWORKS: usize = 7;
 }
@@ -266,8 +273,15 @@ pub mod search {
 pub mod proving {
     /// A proof of this many boxes is quicker than a round of learning.
     pub const CHEAP: f64 = 5e4;
+    /// The final proof may take this many times the boxes of the cheapest proposal, up to an ample number.
+    pub const HEADROOM: f64 = 5.0;
+    pub const AMPLE: f64 = 1.6e7;
+    /// No proof is begun that is expected to take more, which is a few minutes.
+    pub const MOST: f64 = 3e7;
     /// Proofs during learning take this share of the final proof's boxes, so that an early stop has something to keep.
-    pub const ON_THE_WAY: f64 = 0.6;
+    pub const ON_THE_WAY: f64 = 0.3;
+    /// They are run only for a set that is this many times the last.
+    pub const WORTH_A_PROOF_ON_THE_WAY: f64 = 1.03;
     /// A proposal of this many times the best proved is proved at a lower level rather than wait.
     pub const FAR_AHEAD: f64 = 8.0;
     /// How far a proof may be expected to pass the boxes that learning aimed at, and how far it may really.

@@ -2,7 +2,7 @@
 
 use crate::certificate::{Certificate, CertificateFile, Claim, FileFault, ReadError, read_limited};
 use crate::export::{self, Foreign};
-use crate::{Budget, Outcome, Progress, Report, verify_bytes};
+use crate::{Budget, Incomplete, Outcome, Piece, Progress, Report, TRUSTED, combine, verify_bytes, verify_piece};
 use roacert_model::SystemFile;
 use roacert_model::system_file::differences;
 use serde_json::{Value, json};
@@ -27,9 +27,27 @@ pub struct Arguments {
     /// Give up, undecided, after this time, such as 90s or 5min
     #[arg(long, value_parser = humantime::parse_duration)]
     time: Option<Duration>,
+    /// Prove only piece I of N, such as 3/64, and print its receipt
+    #[arg(long, value_name = "I/N", value_parser = piece)]
+    piece: Option<Piece>,
+    /// In place of a proof, check that these receipts are those of all its pieces
+    #[arg(long, value_name = "RECEIPT", num_args = 1.., conflicts_with_all = ["piece", "time"])]
+    combine: Vec<PathBuf>,
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
+}
+
+impl Arguments {
+    /// Whether the proof is spread over several runs.
+    pub fn is_in_pieces(&self) -> bool {
+        self.piece.is_some() || !self.combine.is_empty()
+    }
+}
+
+fn piece(text: &str) -> Result<Piece, String> {
+    let parsed = text.split_once('/').and_then(|(number, count)| Piece::new(number.parse().ok()?, count.parse().ok()?));
+    parsed.ok_or(format!("write I/N, with I from 1 to N, and N at most {}", Piece::MOST))
 }
 
 /// How a command ends. Each value is its exit status.
@@ -117,9 +135,35 @@ impl Job {
         Budget { deadline: self.arguments.time.and_then(|time| self.started.checked_add(time)), ..Budget::default() }
     }
 
-    /// Proves the file's own bytes, unless another level was asked for.
-    pub fn prove(&self, progress: &(dyn Fn(Progress) + Sync)) -> Report {
-        verify_bytes(&self.bytes, &Budget { progress: Some(progress), ..self.budget() })
+    /// Proves the file's own bytes, unless another level was asked for. A receipt ends the command, since it is no proof.
+    pub fn prove(&self, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report, Ending> {
+        let budget = &Budget { progress: Some(progress), ..self.budget() };
+        match self.arguments.piece.map(|piece| verify_piece(&self.bytes, piece, budget)) {
+            Some(Ok(receipt)) => {
+                Err(Ending { status: Status::Yes, result: format!("{:#}\n", json!(receipt)), error: None })
+            }
+            Some(Err(report)) => Ok(*report),
+            None if self.arguments.combine.is_empty() => Ok(verify_bytes(&self.bytes, budget)),
+            None => self.combine(),
+        }
+    }
+
+    fn combine(&self) -> Result<Report, Ending> {
+        let paths = &self.arguments.combine;
+        let read = |path: &PathBuf| {
+            serde_json::from_slice(&read_limited(path).map_err(bad_input)?).map_err(|error| {
+                bad_input(format!("{} is no receipt ({error}). Did its piece fail, or not end?", path.display()))
+            })
+        };
+        combine(&self.bytes, &paths.iter().map(read).collect::<Result<Vec<_>, _>>()?).map_err(|error| {
+            let (status, message) = match error {
+                Incomplete::Missing { .. } => (Status::Undecided, error.to_string()),
+                Incomplete::Foreign { receipt, .. } | Incomplete::Repeated { receipt, .. } => {
+                    (Status::BadInput, format!("{}: {error}", paths[receipt].display()))
+                }
+            };
+            self.refusal(status, json!({ "result": "incomplete", "reason": error }), message)
+        })
     }
 
     /// An ending with a message, and with `fields` if JSON was asked for.
@@ -141,6 +185,7 @@ impl Job {
         let Certificate { system, c_max, .. } = &self.certificate;
         let point = failure.and_then(|failure| failure.point.as_ref());
         let exports = self.arguments.exports.iter().map(|path| path.to_string_lossy());
+        let receipts = self.arguments.combine.len();
         let result = if self.arguments.json {
             let mut fields =
                 json!({ "result": word, "boxes": boxes, "solver": solver, "exports": exports.collect::<Vec<_>>() });
@@ -150,6 +195,9 @@ impl Job {
                 fields[if status == Status::No { "counterexample" } else { "place" }] =
                     json!(point.map(|point| &point.state));
                 fields["parameters"] = json!(point.map(|point| &point.parameters));
+            }
+            if receipts > 0 {
+                (fields["receipts"], fields["trusts"]) = (receipts.into(), TRUSTED.into());
             }
             self.json(fields)
         } else if let Some(failure) = failure {
@@ -162,9 +210,9 @@ impl Job {
             // A certificate's text could hold a terminal's escape codes.
             let (name, seconds) = (system.name.replace(char::is_control, " "), self.started.elapsed().as_secs_f64());
             let exports: String = exports.map(|path| format!("{path} comes from it, byte for byte\n")).collect();
-            format!(
-                "proved: a {claim} for {name} with c_max = {c_max:?}, in {boxes} boxes and {seconds:.3} s\n{exports}"
-            )
+            let how =
+                if receipts > 0 { format!("by {receipts} receipts. {TRUSTED}") } else { format!("and {seconds:.3} s") };
+            format!("proved: a {claim} for {name} with c_max = {c_max:?}, in {boxes} boxes {how}\n{exports}")
         };
         Ending { status, result, error: None }
     }

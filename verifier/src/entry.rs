@@ -3,6 +3,7 @@
 use crate::certificate::{Certificate, Core};
 use crate::guide::Pilot;
 use crate::kernel::batch::Levels;
+use crate::kernel::piece::Piece;
 use crate::obligations::{Problem, Prover, cores_contract, levels_of, prove};
 use crate::report::{Budget, Obligation, Outcome, Proof, Report};
 use crate::simd::with_simd;
@@ -11,7 +12,7 @@ use crate::system::System;
 /// Proves every obligation of the certificate at the start of `bytes`, of any format version, or says
 /// which one fails. Runs on rayon's threads.
 pub fn verify_bytes(bytes: &[u8], budget: &Budget) -> Report {
-    piloted(budget, |pilot| prove(bytes, Obligation::Device, budget.simd(), pilot))
+    piloted(budget, |pilot| prove(bytes, Piece::WHOLE, Obligation::Device, budget.simd(), pilot).map(drop))
 }
 
 /// [`verify_bytes`] of [`Certificate::to_bytes`].
@@ -21,7 +22,7 @@ pub fn verify(certificate: &Certificate, budget: &Budget) -> Report {
 
 /// Proves the certificate, beginning with the obligation `first`.
 pub(crate) fn verify_with(certificate: &Certificate, first: Obligation, budget: &Budget, pilot: &mut Pilot) -> Outcome {
-    Outcome::of(prove(&certificate.to_bytes(), first, budget.simd(), pilot))
+    Outcome::of(prove(&certificate.to_bytes(), Piece::WHOLE, first, budget.simd(), pilot).map(drop))
 }
 
 /// Proves the part of the core obligation that needs no V: each core contracts and keeps its trajectories.

@@ -19,6 +19,7 @@ mod hints;
 mod kernel;
 pub mod network;
 mod obligations;
+mod receipt;
 mod report;
 mod simd;
 
@@ -36,6 +37,8 @@ pub use guide::first_unproved_cube;
 
 pub use entry::{verify, verify_bound, verify_bytes, verify_contraction, verify_inside};
 pub use guide::{Retreat, estimate_boxes, tighten};
+pub use kernel::piece::Piece;
 pub use obligations::error_bound;
+pub use receipt::{Incomplete, Receipt, TRUSTED, combine, verify_piece};
 pub use report::{Budget, Estimate, Failure, Obligation, Outcome, Point, Progress, Report};
 pub use roacert_model::{graph, system};

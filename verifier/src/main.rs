@@ -34,7 +34,7 @@ fn run(Cli { arguments, threads }: Cli) -> Ending {
             let _ = writeln!(stderr(), "proving {obligation}: {} %", 100 * boxes / expected_boxes);
         }
     };
-    Job::new(arguments).map_or_else(|ending| ending, |job| job.ending(&job.prove(&log), "builtin"))
+    Job::new(arguments).and_then(|job| Ok(job.ending(&job.prove(&log)?, "builtin"))).unwrap_or_else(|ending| ending)
 }
 
 fn main() -> ExitCode {

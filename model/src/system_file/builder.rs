@@ -166,6 +166,12 @@ impl SystemBuilder {
         self.defining(Item::Signal, name, &expression.into().0)
     }
 
+    /// Adds the network in an ONNX file. `inputs` lists expressions, and `outputs` the names of new signals.
+    pub fn network(self, name: &str, file: &str, inputs: impl Into<Value>, outputs: impl Into<Value>) -> Self {
+        let [Value(file), Value(inputs), Value(outputs)] = [file.into(), inputs.into(), outputs.into()];
+        self.defining(Item::Network, name, &format!("{{ file = {file}, inputs = {inputs}, outputs = {outputs} }}"))
+    }
+
     /// Gives a state its time derivative.
     pub fn derivative(self, state: &str, expression: impl Into<Value>) -> Self {
         self.defining(Item::Derivative, state, &expression.into().0)
@@ -228,6 +234,7 @@ impl SystemBuilder {
         file.push((None, "]".into()));
         file.extend(self.array("constraints", |item| matches!(item, Item::Constraint(_))));
         file.extend(self.section(Some("\n[parameters]"), |item| matches!(item, Item::Parameter(_))));
+        file.extend(self.section(Some("\n[networks]"), |item| matches!(item, Item::Network(_))));
         file.extend(self.section(Some("\n[signals]"), |item| matches!(item, Item::Signal(_))));
         file.extend(self.section(Some("\n[dynamics]"), |item| matches!(item, Item::Derivative(_))));
         file.extend(self.section(Some("\n[updates]"), |item| matches!(item, Item::Update(_))));

@@ -36,6 +36,7 @@ pub fn differences(certified: &System, file: &System) -> Vec<String> {
     if !report.lines.is_empty() {
         return report.lines;
     }
+    report.networks();
     for (i, state) in certified.states.iter().enumerate() {
         let name = &state.name;
         report.text(&format!("the unit of `{name}` is"), |system| format!("{:?}", system.states[i].unit));
@@ -97,7 +98,9 @@ impl Classes {
                     let ordered = matches!(op, Binary::Sub | Binary::Div) || a <= b;
                     Key::Node(if ordered { Node::Binary(op, a, b) } else { Node::Binary(op, b, a) })
                 }
-                (_, Node::State(_) | Node::Ranged(_) | Node::Decimal { .. } | Node::Pi) => Key::Node(node),
+                (_, Node::State(_) | Node::Ranged(_) | Node::Decimal { .. } | Node::Pi | Node::Single(_)) => {
+                    Key::Node(node)
+                }
             };
             let next = self.0.len() as Id;
             classes.push(*self.0.entry(key).or_insert(next));
@@ -162,6 +165,22 @@ impl<'a> Report<'a> {
             self.lines.push(line());
         } else {
             self.unlisted += 1;
+        }
+    }
+
+    /// Says which network differs, since the expressions that read it show only its name.
+    fn networks(&mut self) {
+        let [ours, theirs] = self.sides;
+        for network in &ours.system.networks {
+            let Some(other) = theirs.system.networks.iter().find(|other| other.name == network.name) else { continue };
+            let name = &network.name;
+            if ours.classes(&network.inputs) != theirs.classes(&other.inputs) {
+                self.compare(|| format!("the inputs of the network `{name}` are"), [&network.inputs, &other.inputs]);
+            } else if ours.classes(&network.outputs) != theirs.classes(&other.outputs) {
+                self.add(|| {
+                    format!("the network `{name}` has other weights or layers in the certificate than in the file")
+                });
+            }
         }
     }
 

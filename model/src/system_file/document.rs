@@ -3,16 +3,29 @@
 use super::error::{Fault, Span, refuse};
 use super::expression::{Expression, Operation, RowKind, Step};
 use super::functions::is_pi;
+use super::networks::Network;
 use super::parser;
 use super::tokens::is_name;
 use crate::names::{composed, suggestion};
+use crate::onnx::Net;
+use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
 /// Most bytes in a name or a unit, all of which a certificate stores.
 pub(super) const MAX_LABEL_BYTES: usize = 200;
-const TOP_KEYS: [&str; 9] =
-    ["name", "description", "states", "constraints", "parameters", "signals", "dynamics", "sampling", "updates"];
+const TOP_KEYS: [&str; 10] = [
+    "name",
+    "description",
+    "states",
+    "constraints",
+    "parameters",
+    "networks",
+    "signals",
+    "dynamics",
+    "sampling",
+    "updates",
+];
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
@@ -56,13 +69,16 @@ pub(super) struct Document {
     pub constraints: Vec<[Expression; 2]>,
     pub ranged: Vec<Variable>,
     pub parameters: Vec<(Name, Expression)>,
+    pub networks: Vec<Network>,
+    /// With the networks' outputs.
     pub signals: Vec<(Name, Expression)>,
     pub dynamics: Vec<(Name, Expression)>,
     pub updates: Vec<(Name, Expression)>,
     pub sampling: Option<Sampling>,
 }
 
-pub(super) fn read(text: &str) -> Result<Document, Fault> {
+/// A network's file is looked for in `folder`.
+pub(super) fn read(text: &str, folder: &Path) -> Result<Document, Fault> {
     let root = DeTable::parse(text).map_err(|error| syntax_fault(text, &error))?;
     if root.get_ref().is_empty() {
         return refuse(&(0..0), "the file is empty; `roacert example` has systems to start from");
@@ -82,6 +98,11 @@ pub(super) fn read(text: &str) -> Result<Document, Fault> {
         }
     }
     document.signals = reader.definitions(top.get("signals"))?;
+    for (name, value) in named(top.get("networks"))? {
+        let (network, outputs) = reader.network(name, value, folder)?;
+        document.networks.push(network);
+        document.signals.extend(outputs);
+    }
     document.dynamics = reader.definitions(top.get("dynamics"))?;
     document.updates = reader.definitions(top.get("updates"))?;
     document.sampling = top.get("sampling").map(|value| reader.sampling(value)).transpose()?;
@@ -320,6 +341,26 @@ impl Reader<'_> {
             units: units.iter().map(label).collect::<Result<_, _>>()?,
             equilibrium: table.get("equilibrium").map(|guess| self.expression(guess)).transpose()?,
         })
+    }
+
+    /// A network, and the signals that name its outputs.
+    fn network(&self, title: Name, value: &Value, folder: &Path) -> Result<(Network, Vec<(Name, Expression)>), Fault> {
+        let table = Table::new(value, "a network", &["file", "inputs", "outputs"])?;
+        let list = |key, example| match table.required(key)? {
+            only if only.get_ref().is_str() => Ok((std::slice::from_ref(only), only.span())),
+            several => array(several, example).map(|items| (items, several.span())),
+        };
+        let ((inputs, span), (outputs, _)) = (list("inputs", "[\"x\", \"sin(y)\"]")?, list("outputs", "[\"u\"]")?);
+        let inputs = inputs.iter().map(|input| self.expression(input)).collect::<Result<_, _>>()?;
+        let outputs: Vec<_> =
+            outputs.iter().map(|output| name(string(output)?, output.span())).collect::<Result<_, _>>()?;
+        let file = table.required("file")?;
+        let path = folder.join(string(file)?);
+        let net = Net::read(&path, outputs.len())
+            .or_else(|cause| refuse(&file.span(), format!("{}: {cause}", path.display())))?;
+        let network = Network::new(title, net, inputs, span);
+        let signals = outputs.into_iter().zip(0..).map(|(name, index)| network.signal(name, index)).collect();
+        Ok((network, signals))
     }
 
     fn sampling(&self, value: &Value) -> Result<Sampling, Fault> {

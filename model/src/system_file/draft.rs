@@ -92,7 +92,7 @@ impl Draft {
         match node {
             Node::State(_) | Node::Held(_) => Reads { state: true, ..Reads::default() },
             Node::Ranged(_) => Reads { ranged: true, ..Reads::default() },
-            Node::Decimal { .. } | Node::Pi => Reads::default(),
+            Node::Decimal { .. } | Node::Pi | Node::Single(_) => Reads::default(),
             Node::Unary(op, a) => self.reads(a).and(partial(matches!(op, Unary::Sqrt | Unary::Ln))),
             Node::Binary(op, a, b) => {
                 let may_divide_by_zero = op == Binary::Div && self.exact(b).is_none_or(Zero::is_zero);
@@ -108,6 +108,7 @@ impl Draft {
         let (node, [a, b]) = match node {
             Node::Decimal { digits, exponent } => return nearest(digits, exponent),
             Node::Pi => return std::f64::consts::PI,
+            Node::Single(bytes) => return f32::from_le_bytes(bytes).into(),
             Node::State(_) | Node::Ranged(_) | Node::Held(_) => return f64::NAN,
             Node::Unary(op, a) => (Node::Unary(op, operands()[0]), [a, a]),
             Node::Binary(op, a, b) => (Node::Binary(op, operands()[0], operands()[1]), [a, b]),

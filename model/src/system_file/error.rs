@@ -24,6 +24,8 @@ pub enum Item {
     Parameter(String),
     /// The signal of this name.
     Signal(String),
+    /// The network of this name.
+    Network(String),
     /// The derivative of this state.
     Derivative(String),
     /// The update of this state.
@@ -43,6 +45,7 @@ impl fmt::Display for Item {
             Self::Constraint(text) => ("constraint", text),
             Self::Parameter(name) => ("parameter", name),
             Self::Signal(name) => ("signal", name),
+            Self::Network(name) => ("network", name),
             Self::Derivative(name) => ("derivative of", name),
             Self::Update(name) => ("update of", name),
             Self::Held(name) => ("held signal", name),

@@ -62,6 +62,7 @@ impl Rationals {
             Node::Decimal { digits, exponent } if u64::from(exponent.unsigned_abs()) <= MAX_BITS / 4 => {
                 integer(digits) * integer(10).pow(exponent.into())
             }
+            Node::Single(bytes) => BigRational::from_float(f32::from_le_bytes(bytes))?,
             Node::Unary(Unary::Neg, a) => -value(a)?.clone(),
             Node::Unary(Unary::Abs, a) => value(a)?.abs(),
             Node::Unary(Unary::Square, a) => value(a)?.pow(2),
@@ -82,6 +83,7 @@ impl Rationals {
                 | Unary::Cos
                 | Unary::Atan
                 | Unary::Tanh
+                | Unary::Softplus
                 | Unary::Step,
                 _,
             )

@@ -3,6 +3,8 @@
 use super::error::Span;
 use super::functions::Function;
 use crate::graph::{Binary, Node};
+use crate::onnx::Net;
+use std::rc::Rc;
 
 #[derive(Clone, Debug)]
 pub(super) struct Expression {
@@ -55,6 +57,8 @@ pub(super) enum Operation {
     Prime,
     /// A function, and the number of its arguments.
     Call(Function, usize),
+    /// A network, and the number of the numbers and vectors that are its inputs.
+    Network(Rc<Net>, usize),
     /// `x[...]`
     IndexFromZero(Vec<Subscript>),
     /// `x(...)`, with the name.

@@ -59,6 +59,7 @@ const FUNCTIONS: &[(&[&str], usize, Function)] = &[
     (&["tanh"], 1, Function::Unary(Unary::Tanh)),
     // Unlike `1/(1 + exp(-a))`, this can't overflow.
     (&["sigmoid", "expit"], 1, Function::Formula("0.5 + 0.5*tanh(0.5*a)")),
+    (&["softplus"], 1, Function::Unary(Unary::Softplus)),
     (&["exp"], 1, Function::Unary(Unary::Exp)),
     (&["ln", "log"], 1, Function::Unary(Unary::Ln)),
     (&["log"], 2, Function::Formula("ln(a)./ln(b)")),

@@ -6,12 +6,13 @@ use super::draft::{Draft, too_many_nodes};
 use super::elements::{Element, Elements};
 use super::error::{Fault, Span, refuse};
 use super::expression::Expression;
+use super::networks::Network;
 use super::scope::{Inputs, Meaning, Scope, View};
 use super::{SystemFile, held};
 use crate::graph::{Binary, Graph, Id, Input, Node};
 use crate::limits::MAX_NODES;
 use crate::names::suggestion;
-use crate::system::{Constraint, Motion, Named, Ranged, Sampling, State, System};
+use crate::system::{Constraint, Embedded, Motion, Named, Ranged, Sampling, State, System};
 
 pub(super) fn lower(document: &Document) -> Result<SystemFile, Fault> {
     let mut lowering = Lowering::new(document)?;
@@ -28,6 +29,7 @@ pub(super) fn lower(document: &Document) -> Result<SystemFile, Fault> {
         states: lowering.own_states()?,
         constraints: lowering.constraints()?,
         sampling: None,
+        networks: lowering.networks()?,
     };
     system.sampling = lowering.sampling(&mut system)?;
     let guess = lowering.guess(&system)?;
@@ -85,6 +87,9 @@ impl<'a> Lowering<'a> {
         for (name, expression) in document.parameters.iter().chain(&document.signals) {
             scope.define(name, Meaning::Defined(expression))?;
         }
+        for network in &document.networks {
+            scope.define(&network.name, Meaning::Defined(&network.outputs))?;
+        }
         let mut lowering = Self { document, scope, elements };
         for variable in document.states.iter().chain(&document.ranged) {
             lowering.elements.claim_names(&variable.name, Shape::declared(variable.size))?;
@@ -121,6 +126,19 @@ impl<'a> Lowering<'a> {
         let array = self.scope.name(name, View::Fresh)?;
         let names = self.elements.claim_names(name, array.shape)?;
         Ok(names.into_iter().zip(array.ids.iter()).map(|(name, &node)| Named { name, node }).collect())
+    }
+
+    fn networks(&mut self) -> Result<Vec<Embedded>, Fault> {
+        let mut networks = Vec::new();
+        for Network { name, inputs, .. } in &self.document.networks {
+            let outputs = self.scope.name(name, View::Fresh)?.ids.to_vec();
+            let mut given = Vec::new();
+            for input in inputs {
+                given.extend(&*self.scope.expression(input, View::Fresh)?.ids);
+            }
+            networks.push(Embedded { name: name.text.clone(), inputs: given, outputs });
+        }
+        Ok(networks)
     }
 
     /// Gives each element of the held signals its index.
@@ -323,13 +341,10 @@ fn keep_needed(draft: &Graph, system: &mut System) {
     if let Some(Sampling { period, holds, .. }) = &mut system.sampling {
         roots.extend(holds.iter_mut().chain([period]));
     }
+    roots.extend(system.networks.iter_mut().flat_map(|network| network.inputs.iter_mut().chain(&mut network.outputs)));
     let mut moved = vec![0; draft.nodes().len()];
     for id in draft.needed(&roots.iter().map(|root| **root).collect::<Vec<_>>()) {
-        moved[id as usize] = system.graph.push(match draft.node(id) {
-            Node::Unary(op, a) => Node::Unary(op, moved[a as usize]),
-            Node::Binary(op, a, b) => Node::Binary(op, moved[a as usize], moved[b as usize]),
-            leaf @ (Node::State(_) | Node::Ranged(_) | Node::Held(_) | Node::Decimal { .. } | Node::Pi) => leaf,
-        });
+        moved[id as usize] = system.graph.push(draft.node(id).map_operands(|operand| moved[operand as usize]));
     }
     for root in roots {
         *root = moved[*root as usize];

@@ -12,6 +12,7 @@ mod expression;
 mod functions;
 mod held;
 mod lower;
+mod networks;
 mod operations;
 mod parser;
 mod print;
@@ -58,22 +59,29 @@ pub struct SystemFile {
 }
 
 impl SystemFile {
-    /// Reads the text of a system file.
+    /// Reads the text of a system file. The path of a network is relative to the working directory.
     pub fn parse(text: &str) -> Result<Self, SystemFileError> {
+        Self::parse_in(text, Path::new(""))
+    }
+
+    /// The same, with that path relative to `folder`.
+    pub fn parse_in(text: &str, folder: &Path) -> Result<Self, SystemFileError> {
         if text.len() > MAX_FILE_BYTES {
             return Err(too_large());
         }
         let text = text.trim_start_matches('\u{feff}');
-        document::read(text).and_then(|document| lower::lower(&document)).map_err(|fault| fault.locate(text))
+        document::read(text, folder).and_then(|document| lower::lower(&document)).map_err(|fault| fault.locate(text))
     }
 
     /// Reads a file in UTF-8, or in UTF-16 with a byte-order mark.
     pub fn read(path: &Path) -> Result<Self, SystemFileError> {
-        read_text(path).and_then(|text| Self::parse(&text)).map_err(|error| error.in_file(path))
+        let folder = path.parent().unwrap_or(path);
+        read_text(path).and_then(|text| Self::parse_in(&text, folder)).map_err(|error| error.in_file(path))
     }
 }
 
-fn read_text(path: &Path) -> Result<String, SystemFileError> {
+/// The text of a system file, in any encoding that [`SystemFile::read`] takes.
+pub fn read_text(path: &Path) -> Result<String, SystemFileError> {
     let mut bytes = Vec::new();
     File::open(path)
         .map(|file| DecodeReaderBytesBuilder::new().utf8_passthru(true).build(file))

@@ -4,8 +4,8 @@ use super::array::{self, Array, Lie, Origin, Shape, elementwise, whole_number};
 use super::draft::Draft;
 use super::expression::{Operation, PowerSign, Step, Subscript};
 use super::functions::Function;
-use super::parser;
 use super::tables::{Beyond, table_1d, table_2d};
+use super::{networks, parser};
 use crate::graph::{Binary, Unary};
 
 /// Replaces the operands on top of `stack` by the result.
@@ -27,7 +27,10 @@ fn operand_count(operation: &Operation) -> usize {
         Operation::Constant(_) => 0,
         Operation::Negative | Operation::Transpose | Operation::Prime => 1,
         Operation::Elementwise(_) | Operation::Scaling(_) | Operation::MatrixProduct | Operation::Power(_) => 2,
-        Operation::Call(_, count) | Operation::Row(count, _) | Operation::Rows(count) => *count,
+        Operation::Call(_, count)
+        | Operation::Network(_, count)
+        | Operation::Row(count, _)
+        | Operation::Rows(count) => *count,
         Operation::IndexFromZero(subscripts) => 1 + subscripts.iter().map(bounds).sum::<usize>(),
         Operation::IndexFromOne(_, subscripts) => 1 + subscripts.iter().map(bounds).sum::<usize>(),
     }
@@ -48,6 +51,7 @@ fn result(draft: &mut Draft, operation: &Operation, operands: &[Array]) -> Resul
         }
         Operation::Transpose | Operation::Prime => operands[0].turned(draft),
         Operation::Call(function, _) => call(draft, *function, operands),
+        Operation::Network(net, _) => networks::apply(draft, net, operands),
         Operation::IndexFromZero(subscripts) => {
             array::index(draft, &operands[0], Origin::Zero, subscripts, &operands[1..])
         }

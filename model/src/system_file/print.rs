@@ -1,7 +1,7 @@
 //! Writes a node back as an expression.
 
 use crate::graph::{Binary, Id, Node, Unary};
-use crate::system::System;
+use crate::system::{Embedded, System};
 use std::collections::HashMap;
 
 /// Shared nodes can make the full text exponentially long.
@@ -93,12 +93,29 @@ impl Writer<'_> {
         self.system.graph.nodes().get(id as usize).copied()
     }
 
+    /// Writes a network's output as a call, and tells whether `id` is one.
+    fn write_output(&mut self, id: Id) -> bool {
+        let place = |network: &Embedded| network.outputs.iter().position(|&output| output == id);
+        let mut networks = self.system.networks.iter().filter(|network| !network.inputs.contains(&id));
+        let Some((network, index)) = networks.find_map(|network| Some(network).zip(place(network))) else {
+            return false;
+        };
+        self.call(&network.name, &network.inputs);
+        if network.outputs.len() > 1 {
+            self.text += &format!("[{index}]");
+        }
+        true
+    }
+
     fn write_node(&mut self, id: Id, node: Node, needed: Binding) {
         if id < self.named_below
             && matches!(node, Node::Unary(..) | Node::Binary(..))
             && let Some(name) = self.names.get(&id)
         {
             return self.text += name;
+        }
+        if self.write_output(id) {
+            return;
         }
         if binding(node) < needed {
             return self.call("", &[id]);
@@ -110,6 +127,7 @@ impl Writer<'_> {
             Node::Held(i) => self.held(i),
             Node::Decimal { digits, exponent } => self.text += &decimal(digits, exponent),
             Node::Pi => self.text += "pi",
+            Node::Single(bytes) => self.text += &format!("{:?}", f32::from_le_bytes(bytes)),
             Node::Unary(Unary::Neg, a) => {
                 self.text += "-";
                 self.write(a, Binding::Power);
@@ -163,11 +181,13 @@ fn binding(node: Node) -> Binding {
         Node::Binary(Binary::Add | Binary::Sub, ..) => Binding::Sum,
         Node::Binary(Binary::Mul | Binary::Div, ..) => Binding::Product,
         Node::Unary(Unary::Neg, _) | Node::Decimal { digits: ..0, .. } => Binding::Sign,
+        Node::Single(bytes) if f32::from_le_bytes(bytes).is_sign_negative() => Binding::Sign,
         Node::Unary(Unary::Square, _) => Binding::Power,
         Node::Binary(Binary::Min | Binary::Max, ..)
         | Node::Unary(..)
         | Node::Decimal { .. }
         | Node::Pi
+        | Node::Single(_)
         | Node::State(_)
         | Node::Ranged(_)
         | Node::Held(_) => Binding::Atom,

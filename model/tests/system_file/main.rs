@@ -8,6 +8,7 @@ mod errors;
 mod expressions;
 mod functions;
 mod large;
+mod networks;
 mod numpy;
 mod sampling;
 mod stored;

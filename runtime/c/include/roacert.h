@@ -37,6 +37,10 @@ enum RoacertStatus
   ROACERT_STATUS_BAD_RADII,
   // The re-arm level is not a finite number below c_max.
   ROACERT_STATUS_BAD_REARM_LEVEL,
+  // The export holds no probe of a network of that name.
+  ROACERT_STATUS_NO_SUCH_NETWORK,
+  // The firmware's network has other sizes or outputs than the certified one.
+  ROACERT_STATUS_OTHER_NETWORK,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -125,6 +129,9 @@ typedef struct RoacertText {
   size_t length;
 } RoacertText;
 
+// Computes a network. It gets a state and the network's inputs there, writes the outputs, and may use `context`.
+typedef void (*RoacertInference)(const float *state, const float *inputs, float *outputs, void *context);
+
 // The answer of a check. It is a struct so that `if (roacert_check(...))` does not compile.
 typedef struct RoacertVerdict {
   // Zero is never inside.
@@ -201,6 +208,18 @@ float roacert_period(const struct RoacertCertificate *certificate);
 
 // Ticks between reading the state and applying the output; -1 for a continuous-time controller.
 int32_t roacert_delay(const struct RoacertCertificate *certificate);
+
+// Has `infer` compute the network called `name`, a NUL-terminated string, at each probe of the export in `slot`.
+// `input_count` and `output_count` are what `infer` reads and writes: it is not called for a network of other sizes,
+// nor for a system without `state_count` states.
+RoacertStatus roacert_compare_network(const uint8_t *slot,
+                                      size_t slot_size,
+                                      const char *name,
+                                      size_t state_count,
+                                      size_t input_count,
+                                      size_t output_count,
+                                      RoacertInference infer,
+                                      void *context);
 
 // Whether `state` is in the proved set. "In" is exact: no rounding can make it wrong.
 struct RoacertVerdict roacert_check(const struct RoacertCertificate *certificate, const float *state, size_t count);

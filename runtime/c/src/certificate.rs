@@ -33,6 +33,10 @@ pub enum RoacertStatus {
     BadRadii,
     /// The re-arm level is not a finite number below c_max.
     BadRearmLevel,
+    /// The export holds no probe of a network of that name.
+    NoSuchNetwork,
+    /// The firmware's network has other sizes or outputs than the certified one.
+    OtherNetwork,
 }
 
 /// What a certificate proves of its set.
@@ -79,11 +83,17 @@ pub unsafe extern "C" fn roacert_load(
     match result {
         _ if !stored || slot.is_null() => RoacertStatus::BadArgument,
         Ok(_) => RoacertStatus::Ok,
-        Err(LoadError::NotACertificate) => RoacertStatus::NotACertificate,
-        Err(LoadError::UnknownVersion) => RoacertStatus::UnknownVersion,
-        Err(LoadError::Truncated) => RoacertStatus::Truncated,
-        Err(LoadError::Corrupt) => RoacertStatus::Corrupt,
-        Err(LoadError::Malformed) => RoacertStatus::Malformed,
+        Err(error) => refusal(error),
+    }
+}
+
+pub(crate) fn refusal(error: LoadError) -> RoacertStatus {
+    match error {
+        LoadError::NotACertificate => RoacertStatus::NotACertificate,
+        LoadError::UnknownVersion => RoacertStatus::UnknownVersion,
+        LoadError::Truncated => RoacertStatus::Truncated,
+        LoadError::Corrupt => RoacertStatus::Corrupt,
+        LoadError::Malformed => RoacertStatus::Malformed,
     }
 }
 

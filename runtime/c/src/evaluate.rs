@@ -179,6 +179,6 @@ pub unsafe extern "C" fn roacert_parameter(certificate: *const RoacertCertificat
     unsafe { loaded(certificate).and_then(|loaded| loaded.parameter(string(name)?)) }.unwrap_or(f32::NAN)
 }
 
-unsafe fn string<'a>(text: *const c_char) -> Option<&'a str> {
+pub(crate) unsafe fn string<'a>(text: *const c_char) -> Option<&'a str> {
     if text.is_null() { None } else { unsafe { CStr::from_ptr(text) }.to_str().ok() }
 }

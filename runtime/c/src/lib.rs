@@ -8,6 +8,7 @@
 #![allow(clippy::missing_safety_doc, reason = "stated once, above")]
 
 mod certificate;
+mod comparison;
 mod evaluate;
 mod storage;
 mod supervisor;

@@ -1,7 +1,7 @@
 //! The part of the model section that the runtime evaluates. No verdict depends on it, so it is only
 //! decoded here: the host checks that it makes sense.
 
-use super::decode::{Decode, List, Reader, decode_all};
+use super::decode::{Decode, List, Reader};
 
 /// The position of a node in the expression graph.
 pub type Id = u32;
@@ -20,6 +20,7 @@ pub enum Unary {
     Cos,
     Atan,
     Tanh,
+    Softplus,
 }
 
 /// A function of two arguments.
@@ -56,6 +57,8 @@ pub enum Node {
     Unary(Unary, Id),
     /// A function of two nodes.
     Binary(Binary, Id, Id),
+    /// Exactly the f32 with these little-endian bytes.
+    Single([u8; 4]),
 }
 
 /// How a state moves.
@@ -113,7 +116,8 @@ impl<'a> System<'a> {
     /// Finds the lists in a model section's bytes.
     #[inline(never)]
     pub fn read(model: &'a [u8]) -> Option<Self> {
-        decode_all(model)
+        // The networks' places follow, which only the host reads.
+        List::new(model).next()
     }
 }
 
@@ -136,8 +140,9 @@ impl Decode<'_> for Node {
                 exponent: i16::try_from(signed(small(r).into())).unwrap_or_else(|_| r.refuse(0)),
             },
             4 => Self::Pi,
-            5 => Self::Unary(r.variant(&[Neg, Square, Abs, Sqrt, Exp, Ln, Sin, Cos, Atan, Tanh]), small(r)),
+            5 => Self::Unary(r.variant(&[Neg, Square, Abs, Sqrt, Exp, Ln, Sin, Cos, Atan, Tanh, Softplus]), small(r)),
             6 => Self::Binary(r.variant(&[Add, Sub, Mul, Div, Min, Max]), small(r), small(r)),
+            7 => Self::Single(*r.array()),
             _ => r.refuse(Self::Pi),
         }
     }

@@ -3,10 +3,12 @@
 mod decode;
 mod device;
 pub mod dynamics;
+mod probe;
 pub mod version_1;
 
 pub use decode::{Floats, List};
 pub use device::{Device, Head, Label, Labels, Network, Timing};
+pub use probe::Probe;
 
 use crate::loops::rolled;
 use decode::decode_all;
@@ -26,6 +28,8 @@ pub const DEVICE: u8 = 0;
 pub const MODEL: u8 = 1;
 /// The tag of the section that only a proof needs.
 pub const EVIDENCE: u8 = 2;
+/// The tag of the section that holds [`Probe`]s. Only an export has one.
+pub const PROBES: u8 = 3;
 
 /// Most states, counting those that a delay adds.
 pub const MAX_STATES: usize = 32;
@@ -33,6 +37,10 @@ pub const MAX_STATES: usize = 32;
 pub const MAX_RANGED: usize = 6;
 /// Most held signals.
 pub const MAX_HELD: usize = 8;
+/// Most inputs of a network in the closed loop.
+pub const MAX_NETWORK_INPUTS: usize = 64;
+/// Most outputs of one.
+pub const MAX_NETWORK_OUTPUTS: usize = 32;
 /// Most hidden layers.
 pub const MAX_LAYERS: usize = 3;
 /// Most neurons in a hidden layer that feeds another.

@@ -79,7 +79,7 @@ fn learn_side_by_side<'a>(
             earlier.clone(),
             Pcg64Mcg::seed_from_u64(seed),
         );
-        let mut run = Run { prover: prover.branch(), learner, pending: Pending::new(terms), terms };
+        let mut run = Run { prover: prover.branch(), learner, pending: Pending::new(effort.boxes, terms), terms };
         // A planar trap has several starts, so they try both fits.
         let first = if earlier.is_some() {
             run.resume()
@@ -175,7 +175,7 @@ impl Run<'_, '_> {
 
     /// The share of the time limit that leaves the time that the proof seems to need.
     fn end_of_learning(&self) -> f64 {
-        let boxes = self.pending.best().map_or(0.0, |best| best.boxes.min(self.prover.problem.effort.boxes));
+        let boxes = self.pending.best().map_or(0.0, |best| best.boxes.min(self.pending.boxes()));
         let proving = self.prover.schedule.length_of(boxes, self.terms).min(deadline::PROOF_LENGTH);
         // The last round has to begin before learning ends.
         (deadline::PROOF - proving).min(deadline::LEARNING - 0.05)
@@ -184,17 +184,21 @@ impl Run<'_, '_> {
     /// Shows a promising network to the verifier. Returns its coverage, as well as that is known.
     fn propose(&mut self, Standing { network, level, mut coverage }: Standing) -> f64 {
         let Prover { problem, schedule, .. } = self.prover;
-        let boxes = schedule.allows(problem.effort.boxes, self.terms, deadline::PROOF_LENGTH);
+        let terms = self.terms;
+        let affordable = |pending: &Pending| schedule.allows(pending.boxes(), terms, deadline::PROOF_LENGTH);
         if let Some(network) = network.filter(|_| coverage > PROMISING * self.coverage()) {
             let (step, [highest, least]) = (problem.effort.retreat, LEVELS);
             let proposal =
                 self.prover.assess(&network, Levels { start: level.min(highest) * (1.0 + step as f32), least, step });
             coverage = proposal.as_ref().map_or(0.0, |proposal| problem.coverage(proposal.volume));
             if let Some(proposal) = proposal {
+                self.pending.note_cost(proposal.boxes);
+                let boxes = affordable(&self.pending);
                 self.learner.economise(proposal.boxes / (AIMED_BOXES * boxes));
                 self.pending.add(proposal, boxes);
             }
         }
+        let boxes = affordable(&self.pending);
         self.pending.prove_on_the_way(&mut self.prover, boxes);
         coverage
     }

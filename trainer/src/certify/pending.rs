@@ -3,6 +3,7 @@
 use super::proposal::{Levels, Proposal, value};
 use super::prover::Prover;
 use crate::tuning::proving::*;
+use crate::tuning::search::COMPLETE;
 
 /// One network's proposals that are not proved yet.
 pub struct Pending {
@@ -10,6 +11,9 @@ pub struct Pending {
     proposals: Vec<Proposal>,
     /// Boxes that proofs on the way may still take.
     credit: f64,
+    /// The boxes that the final proof should take, and the fewest that any proposal has needed.
+    aimed: f64,
+    fewest: f64,
     /// The terms that a box of their proofs computes.
     terms: f64,
     /// Whether a final proof has succeeded.
@@ -17,8 +21,18 @@ pub struct Pending {
 }
 
 impl Pending {
-    pub fn new(terms: f64) -> Self {
-        Self { proposals: Vec::new(), credit: 0.0, terms, has_proved: false }
+    pub fn new(aimed: f64, terms: f64) -> Self {
+        Self { proposals: Vec::new(), credit: 0.0, aimed, fewest: f64::INFINITY, terms, has_proved: false }
+    }
+
+    /// The boxes that the final proof should take. Rough dynamics make even the smoothest network dear, and get more.
+    pub fn boxes(&self) -> f64 {
+        if self.fewest.is_finite() { (HEADROOM * self.fewest).min(AMPLE).max(self.aimed) } else { self.aimed }
+    }
+
+    /// Notes what a proposal at its own level would take.
+    pub fn note_cost(&mut self, boxes: f64) {
+        self.fewest = self.fewest.min(boxes);
     }
 
     pub fn best(&self) -> Option<&Proposal> {
@@ -37,7 +51,12 @@ impl Pending {
     pub fn prove_on_the_way(&mut self, prover: &mut Prover, boxes: f64) {
         self.credit += ON_THE_WAY * boxes / prover.problem.effort.rounds as f64;
         self.proposals.retain(|proposal| proposal.worth > prover.worth());
-        let mut chosen = self.proposals.pop_if(|best| best.boxes <= self.credit.max(boxes.min(CHEAP)));
+        let is_due = |best: &mut Proposal| {
+            let is_a_gain = best.worth > WORTH_A_PROOF_ON_THE_WAY * prover.worth()
+                || prover.problem.coverage(best.worth) >= COMPLETE;
+            is_a_gain && best.boxes <= self.credit.max(boxes.min(CHEAP))
+        };
+        let mut chosen = self.proposals.pop_if(is_due);
         let is_far_ahead = |best: &&Proposal| best.worth > FAR_AHEAD * prover.worth() && self.credit > 0.1 * boxes;
         if let Some(best) = self.best().filter(is_far_ahead).filter(|_| chosen.is_none()) {
             chosen = cut_down(prover, best, self.credit).filter(|cut| cut.worth * FAR_AHEAD > best.worth);
@@ -67,7 +86,7 @@ impl Pending {
         };
         self.proposals.clear();
         if let Some(lower) = prover.assess(&network, Levels { start, least: 0.0, step }) {
-            self.add(lower, prover.problem.effort.boxes);
+            self.add(lower, self.boxes());
         }
         true
     }
@@ -81,7 +100,7 @@ impl Pending {
     }
 
     fn prove(&mut self, prover: &mut Prover, proposal: Proposal) -> bool {
-        let budget = MOST_EXCESS * prover.problem.effort.boxes.max(proposal.boxes / EXPECTED_EXCESS);
+        let budget = MOST_EXCESS * self.boxes().max(proposal.boxes / EXPECTED_EXCESS);
         let is_proved = prover.prove(proposal, budget);
         self.has_proved |= is_proved;
         is_proved
@@ -89,14 +108,14 @@ impl Pending {
 
     /// The best that is worth its proof, cut down if that is too dear.
     fn take_affordable(&mut self, prover: &mut Prover) -> Option<Proposal> {
-        let aimed = prover.problem.effort.boxes;
+        let aimed = self.boxes();
         loop {
             let best = self.proposals.pop().filter(|_| !prover.schedule.is_stopped())?;
             if best.worth <= prover.worth() * (1.0 + f64::from(self.has_proved) * WORTH_ANOTHER_PROOF * best.dearness())
             {
                 continue;
             }
-            let within_reach = prover.schedule.allows(best.boxes.min(MOST_EXCESS * aimed), self.terms, 1.0);
+            let within_reach = prover.schedule.allows(best.boxes.min(MOST_EXCESS * aimed).min(MOST), self.terms, 1.0);
             let boxes = within_reach.min(EXPECTED_EXCESS * aimed);
             if best.boxes <= boxes {
                 return Some(best);

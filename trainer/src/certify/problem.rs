@@ -99,7 +99,9 @@ impl<'a> Problem<'a> {
     /// Roughly the terms of Taylor models that a box computes, for a V of so many weights.
     pub fn terms_of_a_box(&self, weights: usize) -> f64 {
         let (width, flow) = (self.plant.width(), if self.plant.period.is_some() { 3 } else { 1 });
-        (((width + 1) * (width + 2) / 2 + 10) * (weights + 200) * flow) as f64
+        // Of a graph's nodes, three make a weight, and a layer's weights are quicker than V's.
+        let weights = (weights + 200) * flow + self.system.graph.nodes().len() / 12;
+        (((width + 1) * (width + 2) / 2 + 10) * weights) as f64
     }
 }
 

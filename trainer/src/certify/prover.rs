@@ -112,7 +112,7 @@ impl<'a> Prover<'a> {
             // The cost goes as a power of the level, which is steepest just below a violation.
             let (c_max, cost) = (proposal.certificate.c_max, proposal.boxes);
             let power = too_dear.map_or(20.0, |(level, last)| (last / cost).ln() / f64::from(level / c_max).ln());
-            levels.start = c_max * (0.9 * boxes / cost).powf(1.0 / power.clamp(2.0, 20.0)).clamp(0.6, 0.99) as f32;
+            levels.start = c_max * (0.9 * boxes / cost).powf(1.0 / power.clamp(2.0, 20.0)).clamp(0.35, 0.99) as f32;
             too_dear = Some((c_max, cost));
         }
         None

@@ -82,9 +82,15 @@ pub fn prove(prover: &mut Prover, p: &DMatrix<f64>) -> Option<f32> {
     let (share, length) =
         if is_final { (1.0, deadline::FINAL_QUADRATIC_LENGTH) } else { (BOXES.0, deadline::QUADRATIC_LENGTH) };
     let wanted = (problem.effort.boxes * share).max(BOXES.1);
-    let boxes = schedule.allows(wanted, problem.terms_of_a_box(0), length);
+    let allowed = |wanted| schedule.allows(wanted, problem.terms_of_a_box(0), length);
     let levels = Levels { start: f32::MAX, least: 0.0, step: problem.effort.quadratic_retreat };
-    let proposal = prover.afford(&network, levels, boxes);
+    let (mut boxes, mut proposal) = (allowed(wanted), None);
+    for more in [1.0, FOR_A_FIRST_SET].into_iter().take(if prover.worth() > 0.0 || is_final { 1 } else { 2 }) {
+        if proposal.as_ref().is_none_or(|proposal: &Proposal| proposal.worth == 0.0) {
+            boxes = allowed(more * wanted);
+            proposal = prover.afford(&network, levels, boxes);
+        }
+    }
     let mut obstacle = proposal.as_ref().and_then(|proposal| proposal.obstacle.clone());
     match proposal {
         Some(proposal) if proposal.worth <= prover.worth() => {}

@@ -9,11 +9,11 @@ mod summary;
 use super::output::{Kind, Output, print_summary};
 use super::progress::Bar;
 use super::{Outcome, Status, solver};
+use crate::certify::Stage;
+use crate::device::Device;
+use crate::verifier::Budget;
+use crate::{CertificateFile, Method, Options, SystemFile, certify};
 use kept::Kept;
-use roacert::certify::Stage;
-use roacert::device::Device;
-use roacert::verifier::Budget;
-use roacert::{CertificateFile, Method, Options, SystemFile, certify};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -54,6 +54,11 @@ pub struct Arguments {
 }
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// The summary of a run that writes no file.
+pub fn summary_text(certified: &crate::Certified, time: Duration) -> String {
+    Summary::new(certified, None, None, time).text()
+}
 
 pub fn run(arguments: Arguments) -> Outcome {
     let started = Instant::now();
@@ -102,7 +107,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     }
     output.write(certified.certificate.to_bytes())?;
 
-    let summary = Summary::new(&certified, &output, kept.as_ref(), started.elapsed());
+    let summary = Summary::new(&certified, Some(output.to_string()), kept.as_ref(), started.elapsed());
     print_summary([&output], if arguments.json { summary.json()? } else { summary.text() })?;
     if dreal.is_some() && !arguments.json {
         print_summary([&output], solver::CONFIRMED)?;

@@ -1,7 +1,7 @@
 //! `roacert example`
 
 use super::{Failure, Outcome, Status, print};
-use roacert::{EXAMPLES, SystemFile, suggestion};
+use crate::{EXAMPLES, SystemFile, suggestion};
 
 #[derive(clap::Args)]
 pub struct Arguments {

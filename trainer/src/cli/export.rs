@@ -2,8 +2,8 @@
 
 use super::output::{Kind, Output};
 use super::{Failure, Outcome, Status};
-use roacert::export::{self, Firmware};
-use roacert::{CertificateFile, smt};
+use crate::export::{self, Firmware};
+use crate::{CertificateFile, smt};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -20,6 +20,9 @@ pub struct Arguments {
     /// For firmware: leave out the dynamics, which serve only dV/dt, predict, signals and parameters
     #[arg(long)]
     no_dynamics: bool,
+    /// For firmware: keep dynamics that hold a neural network, which are otherwise left out
+    #[arg(long, conflicts_with = "no_dynamics")]
+    with_networks: bool,
     /// For hex: the flash address of the first byte, such as 0x080E0000
     #[arg(long, value_parser = address)]
     address: Option<u32>,
@@ -44,19 +47,28 @@ enum Format {
     Smt2,
 }
 
-pub fn run(Arguments { certificate, format, output, no_dynamics, address, prefix }: Arguments) -> Outcome {
+pub fn run(
+    Arguments { certificate, format, output, no_dynamics, with_networks, address, prefix }: Arguments,
+) -> Outcome {
     if address.is_some() && format != Format::Hex {
         return Err(Failure::bad_input("--address applies only to --format hex"));
     }
     if prefix.is_some() && format != Format::C {
         return Err(Failure::bad_input("--prefix applies only to --format c"));
     }
-    if no_dynamics && matches!(format, Format::Json | Format::Smt2) {
-        return Err(Failure::bad_input("--no-dynamics applies only to the formats for firmware: bin, c, rust and hex"));
+    if (no_dynamics || with_networks) && matches!(format, Format::Json | Format::Smt2) {
+        let option = if no_dynamics { "--no-dynamics" } else { "--with-networks" };
+        return Err(Failure::bad_input(format!(
+            "{option} applies only to the formats for firmware: bin, c, rust and hex"
+        )));
     }
     let file = CertificateFile::read(&certificate)?;
     let output = Output::new(output, Kind::Export, [certificate])?;
-    let firmware = if no_dynamics { Firmware::without_dynamics(&file) } else { Firmware::new(&file) };
+    let firmware = match (no_dynamics, with_networks) {
+        (true, _) => Firmware::without_dynamics(&file),
+        (_, true) => Firmware::with_dynamics(&file),
+        _ => Firmware::new(&file),
+    };
     let text = match (format, address) {
         (Format::Bin, _) => return output.write(firmware.bytes()).map(|()| Status::Yes),
         (Format::C, _) => export::c(firmware, prefix.as_deref())?,

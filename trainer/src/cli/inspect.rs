@@ -1,7 +1,7 @@
 //! `roacert inspect`
 
 use super::{Outcome, Status, print};
-use roacert::system_file::Printer;
+use crate::system_file::Printer;
 use roacert_verifier::certificate::{Certificate, Claim, Image};
 use roacert_verifier::network::{Head, Network};
 use roacert_verifier::system::{Motion, System};

@@ -1,7 +1,7 @@
 //! The options of every command that reads a state log.
 
 use super::Failure;
-use roacert::state_log::{Cause, Column, Layout, StateLog, StateLogError};
+use crate::state_log::{Cause, Column, Layout, StateLog, StateLogError};
 use roacert_verifier::system::State;
 use std::io::Write;
 use std::path::Path;

@@ -14,10 +14,12 @@ mod progress;
 mod solver;
 mod verify;
 
+pub use certify::summary_text;
+
 use clap::{Parser, Subcommand};
 use outcome::{Failure, Outcome, Status, print};
+use std::ffi::OsString;
 use std::io::Write;
-use std::process::ExitCode;
 
 /// Proves regions of attraction with neural Lyapunov functions, for checking on a microcontroller.
 #[derive(Parser)]
@@ -67,12 +69,12 @@ fn run(cli: Cli) -> Outcome {
     }
 }
 
-/// Runs the command that the process was given.
-pub fn main() -> ExitCode {
-    let status = run(Cli::parse()).unwrap_or_else(|Failure { status, message }| {
+/// Runs a command line, and returns its exit status. For help or a slip in the options, it ends the process.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let status = run(Cli::parse_from(arguments)).unwrap_or_else(|Failure { status, message }| {
         // With stderr closed as well, the status is all that is left to report.
         let _ = writeln!(std::io::stderr(), "error: {message}");
         status
     });
-    ExitCode::from(status as u8)
+    status as u8
 }

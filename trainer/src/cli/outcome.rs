@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-pub use roacert::verifier::command::Status;
+pub use crate::verifier::command::Status;
 
 /// An end with a message for stderr. `?` turns any error into one with [`Status::BadInput`].
 #[derive(Debug)]

@@ -1,10 +1,10 @@
 //! Where a command's result goes, and which files it may replace.
 
 use super::{Failure, print};
-use roacert::files::Destination;
-use roacert::runtime::format::MAGIC;
-use roacert::verifier::certificate::{FileFault, ReadError};
-use roacert::{CertificateFile, SystemFile, check_writable, write_atomically};
+use crate::files::Destination;
+use crate::runtime::format::MAGIC;
+use crate::verifier::certificate::{FileFault, ReadError};
+use crate::{CertificateFile, SystemFile, check_writable, write_atomically};
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};

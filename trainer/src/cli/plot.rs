@@ -3,8 +3,8 @@
 use super::log_options::LogOptions;
 use super::output::{Kind, Output, print_summary};
 use super::{Failure, Outcome, Status};
-use roacert::plot::{Format, PlotOptions, Trajectory, certificate_figure};
-use roacert::{CertificateFile, suggestion};
+use crate::plot::{Format, PlotOptions, Trajectory, certificate_figure};
+use crate::{CertificateFile, suggestion};
 use roacert_verifier::system::System;
 use std::path::PathBuf;
 

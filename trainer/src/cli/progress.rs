@@ -1,8 +1,8 @@
 //! The progress bar of long commands, on stderr when that is a terminal.
 
+use crate::certify::figures::percent;
+use crate::verifier::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
-use roacert::certify::figures::percent;
-use roacert::verifier::Progress;
 use std::io::Write;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};

@@ -2,10 +2,10 @@
 
 use super::progress::Bar;
 use super::{Failure, Status};
-use roacert::smt::{self, Dreal, DrealError};
-use roacert::verifier::certificate::Certificate;
-use roacert::verifier::system::System;
-use roacert::verifier::{Budget, Outcome};
+use crate::smt::{self, Dreal, DrealError};
+use crate::verifier::certificate::Certificate;
+use crate::verifier::system::System;
+use crate::verifier::{Budget, Outcome};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -84,7 +84,7 @@ pub fn confirm_new(dreal: &Dreal, certificate: &Certificate, budget: &Budget, ou
         Err(failure) => failure,
     };
     let kept = output.with_extension("unconfirmed.cert");
-    roacert::write_atomically(&kept, &certificate.to_bytes())?;
+    crate::write_atomically(&kept, &certificate.to_bytes())?;
     Err(Failure::new(
         status,
         format!("{message}\nOnly the built-in solver accepts the certificate; it is kept as {}", kept.display()),

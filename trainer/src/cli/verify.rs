@@ -2,8 +2,8 @@
 
 use super::progress::Bar;
 use super::{Failure, Outcome, print, solver};
-use roacert::verifier;
-use roacert::verifier::command::{self, Ending, Job};
+use crate::verifier;
+use crate::verifier::command::{self, Ending, Job};
 use serde_json::json;
 
 #[derive(clap::Args)]
@@ -15,15 +15,22 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { verify, solver }: Arguments) -> Outcome {
-    let is_json = verify.json;
+    let (is_json, is_in_pieces) = (verify.json, verify.is_in_pieces());
     let job = match Job::new(verify) {
         Ok(job) => job,
         Err(ending) => return end(ending),
     };
     let dreal = solver.dreal(&job.certificate.system)?;
+    if dreal.is_some() && is_in_pieces {
+        return Err(Failure::bad_input("dReal confirms only a whole proof; leave out --piece and --combine"));
+    }
     let bar = Bar::new();
-    let mut report = job.prove(&|progress| bar.show_proof(progress));
+    let proof = job.prove(&|progress| bar.show_proof(progress));
     drop(bar);
+    let mut report = match proof {
+        Ok(report) => report,
+        Err(ending) => return end(ending),
+    };
     let Some(dreal) = dreal else { return end(job.ending(&report, "builtin")) };
 
     if report.outcome == verifier::Outcome::Proved {

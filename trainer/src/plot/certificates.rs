@@ -102,9 +102,9 @@ fn anchor(subject: &Subject, options: &PlotOptions) -> (Vec<f64>, String) {
     let (mut state, name) = match options.trajectory.as_ref().and_then(Trajectory::before_exit) {
         Some((state, line)) => (state, format!("line {line} of the log: ")),
         None if matches!(subject.certificate.claim, Claim::Basin { .. }) => {
-            (subject.centre(), "the equilibrium: ".into())
+            (super::centre(&subject.certificate), "the equilibrium: ".into())
         }
-        None => (subject.centre(), String::new()),
+        None => (super::centre(&subject.certificate), String::new()),
     };
     for &(index, value) in &options.at {
         state[index] = value;

@@ -46,4 +46,5 @@ pub use field::{Field, Slice};
 pub use figure::{Figure, Format, Key};
 pub use panel::Panel;
 pub use style::{Area, Marker, Pen};
+pub use subject::centre;
 pub use trajectory::Trajectory;

@@ -72,7 +72,14 @@ impl<'a> Scene<'a> {
             legend.push((if index == 0 { Key::Area(area) } else { Key::Line(pen) }, format!("{name}{share}")));
             sets.push(Set { runtime: *runtime, area });
         }
-        Self { first, centre: subjects[0].centre(), sets, plant: Plant::new(&first.system), trajectory, legend }
+        Self {
+            first,
+            centre: super::centre(&subjects[0].certificate),
+            sets,
+            plant: Plant::new(&first.system),
+            trajectory,
+            legend,
+        }
     }
 
     pub fn legend(self) -> Vec<(Key, String)> {

@@ -17,22 +17,22 @@ impl<'a> Subject<'a> {
     pub fn new((name, file): &'a (String, CertificateFile)) -> Self {
         Self { name, certificate: file.as_read(), runtime: file.runtime() }
     }
+}
 
-    /// A basin's equilibrium in the middle of the parameter ranges, or a trap's stored state.
-    pub fn centre(&self) -> Vec<f64> {
-        let ranges = self.certificate.system.state_ranges();
-        let coordinate = |(i, [low, high]): (usize, [f64; 2])| {
-            let value = match &self.certificate.claim {
-                Claim::Trap { witness, .. } => witness[i].into(),
-                Claim::Basin { cores, .. } => {
-                    cores.iter().map(|core| f64::from(core.centre[i])).sum::<f64>() / cores.len() as f64
-                }
-            };
-            // What Newton's method leaves of a zero would only clutter the caption.
-            if value.abs() < 1e-7 * (high - low) { 0.0 } else { value }
+/// A basin's equilibrium in the middle of the parameter ranges, or a trap's stored state.
+pub fn centre(certificate: &Certificate) -> Vec<f64> {
+    let ranges = certificate.system.state_ranges();
+    let coordinate = |(i, [low, high]): (usize, [f64; 2])| {
+        let value = match &certificate.claim {
+            Claim::Trap { witness, .. } => witness[i].into(),
+            Claim::Basin { cores, .. } => {
+                cores.iter().map(|core| f64::from(core.centre[i])).sum::<f64>() / cores.len() as f64
+            }
         };
-        ranges.into_iter().enumerate().map(coordinate).collect()
-    }
+        // What Newton's method leaves of a zero would only clutter the caption.
+        if value.abs() < 1e-7 * (high - low) { 0.0 } else { value }
+    };
+    ranges.into_iter().enumerate().map(coordinate).collect()
 }
 
 /// A function of the runtime at `state` rounded to f32; NaN where it has no value.

@@ -20,6 +20,8 @@ pub struct Plant {
     pub(crate) parameters: Vec<[f64; 2]>,
     /// The sampling period.
     pub(crate) period: Option<f64>,
+    /// Whether a neural network is part of the loop.
+    pub(crate) has_networks: bool,
     /// Where the motion has corners.
     pub(crate) switching: SwitchingSurfaces,
     pub(super) dynamics: Dynamics,
@@ -49,6 +51,7 @@ impl Plant {
             ranges: system.state_ranges(),
             parameters: system.parameter_ranges(),
             period: system.period(),
+            has_networks: !system.networks.is_empty(),
             switching: SwitchingSurfaces::new(system),
             dynamics: Dynamics::new(system),
             tangent: Dynamics::with_tangent(system),

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use roacert_verifier::enclosure::smooth::Smooth;
 use roacert_verifier::enclosure::{LANES, Lanes};
-use roacert_verifier::graph::{Binary, Graph, Id, Node, Unary};
+use roacert_verifier::graph::{Binary, Graph, Id, Layer, Node, Stage, Unary};
 use roacert_verifier::system::System;
 use std::f64::consts::FRAC_PI_2;
 use std::sync::Arc;
@@ -30,13 +30,25 @@ struct Code {
     loads: Vec<(usize, usize)>,
     /// A register, and how to compute it.
     steps: Vec<(usize, Operation)>,
+    /// For each layer, the registers that it reads.
+    inputs: Vec<Vec<usize>>,
+    neurons: Vec<Neuron>,
     outputs: Vec<usize>,
+}
+
+/// A weighted sum.
+#[derive(Debug)]
+struct Neuron {
+    layer: usize,
+    bias: f64,
+    weights: Vec<f64>,
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Operation {
     Unary(Unary, Operand),
     Binary(Binary, Operand, Operand),
+    Neuron(usize),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,12 +60,12 @@ enum Operand {
 impl Program {
     /// Lowers `outputs`, which are nodes of `graph`: the system's own, or one that extends it.
     pub fn new(system: &System, graph: &Graph, outputs: &[Id]) -> Self {
-        let needed = graph.needed(outputs);
+        let stages = graph.stages(outputs);
         let mut last_user = vec![0; graph.nodes().len()];
-        for &id in &needed {
-            operands(graph.node(id)).for_each(|operand| last_user[operand as usize] = id);
+        for (index, stage) in stages.iter().enumerate() {
+            operands(graph, stage).into_iter().for_each(|operand| last_user[operand as usize] = index);
         }
-        outputs.iter().for_each(|&id| last_user[id as usize] = Id::MAX);
+        outputs.iter().for_each(|&id| last_user[id as usize] = usize::MAX);
 
         let (n, p) = (system.states.len(), system.ranged.len());
         let (mut code, mut registers, mut free) = (Code::default(), Vec::new(), Vec::new());
@@ -61,47 +73,56 @@ impl Program {
             registers.push([value; BLOCK]);
             registers.len() - 1
         };
+        let needed = graph.needed(outputs);
         let mut places = vec![Operand::Constant(f64::NAN); graph.nodes().len()];
         for (&id, constant) in needed.iter().zip(graph.approximate_at(&needed, |_| f64::NAN)) {
-            let mut load = |input: usize| {
-                let register = fresh(0.0);
-                code.loads.push((register, input));
-                Operand::Register(register)
-            };
-            let operation = match graph.node(id) {
-                Node::Unary(op, a) if constant.is_nan() => Ok(Operation::Unary(op, places[a as usize])),
-                Node::Binary(op, a, b) if constant.is_nan() => {
-                    Ok(Operation::Binary(op, places[a as usize], places[b as usize]))
-                }
-                Node::State(i) => Err(load(i.into())),
-                Node::Ranged(i) => Err(load(n + usize::from(i))),
-                Node::Held(i) => Err(load(n + p + usize::from(i))),
-                Node::Decimal { .. } | Node::Pi | Node::Unary(..) | Node::Binary(..) => {
-                    Err(Operand::Constant(constant))
-                }
-            };
-            places[id as usize] = operation.map_or_else(std::convert::identity, |operation| {
-                // Registers are used again, so that a large graph's stay in the cache.
-                for operand in operands(graph.node(id)).filter(|&operand| last_user[operand as usize] == id) {
-                    if let Operand::Register(register) = places[operand as usize] {
-                        free.push(register);
-                    }
-                }
-                let register = free.pop().unwrap_or_else(|| fresh(0.0));
-                code.steps.push((register, operation));
-                Operand::Register(register)
-            });
+            places[id as usize] = Operand::Constant(constant);
         }
-        code.outputs.extend(outputs.iter().map(|&id| match places[id as usize] {
-            Operand::Register(register) => register,
-            Operand::Constant(value) => fresh(value),
-        }));
+        for (index, stage) in stages.into_iter().enumerate() {
+            // Registers are used again, so that a large graph's stay in the cache.
+            let done = operands(graph, &stage).into_iter().filter(|&operand| last_user[operand as usize] == index);
+            let done: Vec<_> = done.filter_map(|operand| places[operand as usize].register()).collect();
+            match stage {
+                Stage::Layer(Layer { inputs, outputs, biases, weights }) => {
+                    let inputs = inputs.iter().map(|&id| places[id as usize].held_in(&mut fresh)).collect();
+                    for (&id, (bias, weights)) in outputs.iter().zip(biases.into_iter().zip(weights)) {
+                        let register = free.pop().unwrap_or_else(|| fresh(0.0));
+                        code.steps.push((register, Operation::Neuron(code.neurons.len())));
+                        code.neurons.push(Neuron { layer: code.inputs.len(), bias, weights });
+                        places[id as usize] = Operand::Register(register);
+                    }
+                    code.inputs.push(inputs);
+                    free.extend(done);
+                }
+                Stage::Node(id) if matches!(places[id as usize], Operand::Constant(value) if !value.is_nan()) => {}
+                Stage::Node(id) => {
+                    let operation = match graph.node(id) {
+                        Node::Unary(op, a) => Ok(Operation::Unary(op, places[a as usize])),
+                        Node::Binary(op, a, b) => Ok(Operation::Binary(op, places[a as usize], places[b as usize])),
+                        Node::State(i) => Err(i.into()),
+                        Node::Ranged(i) => Err(n + usize::from(i)),
+                        Node::Held(i) => Err(n + p + usize::from(i)),
+                        Node::Decimal { .. } | Node::Pi | Node::Single(_) => continue,
+                    };
+                    free.extend(done);
+                    // Inputs are loaded before the first step.
+                    let register = operation.ok().and_then(|_| free.pop()).unwrap_or_else(|| fresh(0.0));
+                    match operation {
+                        Ok(operation) => code.steps.push((register, operation)),
+                        Err(input) => code.loads.push((register, input)),
+                    }
+                    places[id as usize] = Operand::Register(register);
+                }
+            }
+        }
+        code.outputs.extend(outputs.iter().map(|&id| places[id as usize].held_in(&mut fresh)));
         Self { code: Arc::new(code), registers, jitter: None }
     }
 
     /// The operations in one run.
     pub fn operations(&self) -> usize {
-        self.code.steps.len()
+        // A weight takes about a quarter of another operation's time.
+        self.code.steps.len() + self.code.neurons.iter().map(|neuron| neuron.weights.len()).sum::<usize>() / 4
     }
 
     /// From now on every result is moved at random, so that the spread of an output shows how far rounding may move it.
@@ -141,6 +162,16 @@ impl Program {
                 }};
             }
             match operation {
+                Operation::Neuron(index) => {
+                    let Neuron { layer, bias, weights } = &self.code.neurons[index];
+                    let mut sums = [zero + *bias; BLOCK / LANES];
+                    for (&input, &weight) in self.code.inputs[*layer].iter().zip(weights) {
+                        for (sum, term) in sums.iter_mut().zip(Operand::Register(input).read(simd, registers)) {
+                            *sum = term.mul_add(weight, *sum);
+                        }
+                    }
+                    each!(|sums| sums)
+                }
                 Operation::Binary(op, a, b) => {
                     let (a, b) = (a.read(simd, registers), b.read(simd, registers));
                     match op {
@@ -165,6 +196,7 @@ impl Program {
                         Unary::Cos => each!(|a| Smooth::Sin.at(a + FRAC_PI_2)),
                         Unary::Atan => each!(|a| Smooth::Atan.at(a)),
                         Unary::Tanh => each!(|a| Smooth::Tanh.at(a)),
+                        Unary::Softplus => each!(|a| Smooth::Softplus.at(a)),
                         // One half at a tie, so that a corner has the mean of its two slopes.
                         Unary::Step => {
                             each!(|a| a.simd_gt(0.0).select(zero + 1.0, a.simd_lt(0.0).select(zero, zero + 0.5)))
@@ -180,6 +212,18 @@ impl Program {
 }
 
 impl Operand {
+    fn register(self) -> Option<usize> {
+        if let Self::Register(register) = self { Some(register) } else { None }
+    }
+
+    /// Its register, which for a constant is a `fresh` one.
+    fn held_in(self, fresh: impl FnOnce(f64) -> usize) -> usize {
+        match self {
+            Self::Register(register) => register,
+            Self::Constant(value) => fresh(value),
+        }
+    }
+
     #[inline(always)]
     fn read<S: Simd>(self, simd: S, registers: &[Row]) -> [Lanes<S>; BLOCK / LANES] {
         match self {
@@ -195,20 +239,21 @@ impl Operand {
     }
 }
 
-/// The distinct nodes that `node` reads.
-pub fn operands(node: Node) -> impl Iterator<Item = Id> {
-    let pair = match node {
-        Node::Unary(_, a) => [Some(a), None],
-        Node::Binary(_, a, b) => [Some(a), Some(b).filter(|&b| b != a)],
-        Node::Decimal { .. } | Node::Pi | Node::State(_) | Node::Ranged(_) | Node::Held(_) => [None; 2],
+/// The distinct nodes that `stage` reads.
+fn operands(graph: &Graph, stage: &Stage) -> Vec<Id> {
+    let mut operands = match stage {
+        Stage::Node(id) => graph.node(*id).operands().collect(),
+        Stage::Layer(layer) => layer.inputs.clone(),
     };
-    pair.into_iter().flatten()
+    operands.dedup();
+    operands
 }
 
 #[cold]
 fn jitter(results: &mut Row, operation: Operation, random: &mut Pcg64Mcg) {
-    // These three are computed to an absolute error, which remains where their value is zero.
-    let absolute = f64::from(matches!(operation, Operation::Unary(Unary::Cos | Unary::Ln | Unary::Tanh, _)));
+    // These are computed to an absolute error, which remains where their value is zero.
+    let absolute =
+        f64::from(matches!(operation, Operation::Unary(Unary::Cos | Unary::Ln | Unary::Tanh | Unary::Softplus, _)));
     for result in results {
         *result += (result.abs() + absolute) * random.random_range(-JITTER..JITTER);
     }

@@ -1,7 +1,7 @@
 //! The surfaces on which `min`, `max`, `abs`, `tanh` and `atan` switch. dV/dt has ridges along them, which uniform
 //! samples and round steps both miss.
 
-use super::program::{Program, operands};
+use super::program::Program;
 use super::rows::BLOCK;
 use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
@@ -24,12 +24,11 @@ impl SwitchingSurfaces {
     /// Those that the state at a tick decides.
     pub fn new(system: &System) -> Self {
         let mut graph = system.graph.clone();
-        let holds = system.sampling.iter().flat_map(|sampling| sampling.holds.iter().copied());
-        let used = graph.needed(&system.motions().into_iter().chain(holds).collect::<Vec<_>>());
+        let motions = [&system.motions()[..], system.holds()].concat();
         let mut reads_held = vec![false; graph.nodes().len()];
-        for &id in &used {
+        for id in graph.needed(&motions) {
             let node = graph.node(id);
-            reads_held[id as usize] = matches!(node, Node::Held(_)) || operands(node).any(|a| reads_held[a as usize]);
+            reads_held[id as usize] = matches!(node, Node::Held(_)) || node.operands().any(|a| reads_held[a as usize]);
         }
         let shoulder = graph.push(Node::Decimal { digits: 15, exponent: -1 });
         let leads_of = |id| match graph.node(id) {
@@ -41,14 +40,18 @@ impl SwitchingSurfaces {
             }
             Node::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Div, ..)
             | Node::Unary(Unary::Neg | Unary::Square | Unary::Sqrt | Unary::Step, _)
-            | Node::Unary(Unary::Exp | Unary::Ln | Unary::Sin | Unary::Cos, _)
+            | Node::Unary(Unary::Exp | Unary::Ln | Unary::Sin | Unary::Cos | Unary::Softplus, _)
             | Node::Decimal { .. }
             | Node::Pi
+            | Node::Single(_)
             | Node::State(_)
             | Node::Ranged(_)
             | Node::Held(_) => Vec::new(),
         };
-        let decided = used.into_iter().filter(|&id| !reads_held[id as usize]);
+        // A network has too many surfaces to follow, and each bends the motion only a little. Those of its outputs count.
+        let outputs = system.networks.iter().flat_map(|network| &network.outputs).copied();
+        let decided =
+            system.outside_networks(&motions).into_iter().chain(outputs).filter(|&id| !reads_held[id as usize]);
         let leads: Vec<_> = decided.flat_map(leads_of).take(MOST_SURFACES).collect();
         let (one, n) = (graph.integer(1), system.states.len());
         let slopes =

@@ -97,6 +97,7 @@ impl Terms {
                 Node::Unary(op, a) => self.graph.unary(op, copies[a as usize]),
                 Node::Binary(op, a, b) => self.graph.binary(op, copies[a as usize], copies[b as usize]),
                 Node::Held(_) => unreachable!("a system with held values is refused"),
+                Node::Single(bytes) => self.exact(f32::from_le_bytes(bytes)),
                 constant @ (Node::Decimal { .. } | Node::Pi) => self.graph.push(constant),
             };
         }

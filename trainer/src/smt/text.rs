@@ -78,7 +78,7 @@ fn uses(query: &Query) -> Vec<usize> {
                     .into_iter()
                     .for_each(|i| uses[i as usize] += if matches!(op, Binary::Min | Binary::Max) { 2 } else { 1 });
             }
-            Node::State(_) | Node::Ranged(_) | Node::Held(_) | Node::Decimal { .. } | Node::Pi => {}
+            Node::State(_) | Node::Ranged(_) | Node::Held(_) | Node::Decimal { .. } | Node::Pi | Node::Single(_) => {}
         }
     }
     uses
@@ -120,6 +120,7 @@ impl Writer<'_> {
             },
             Node::State(k) => Ok(Text { text: self.query.variables[usize::from(k)].name.clone(), nodes: 1 }),
             Node::Ranged(_) | Node::Held(_) => unreachable!("queries hold copies of continuous systems"),
+            Node::Single(bytes) => Err(defined(float(f32::from_le_bytes(bytes).into()))),
             Node::Decimal { digits, exponent } => Err(defined(decimal(digits, exponent))),
             // Any number in this range stands for pi, which only makes a counterexample easier to find.
             Node::Pi => Err(declared(format!(
@@ -136,6 +137,8 @@ impl Writer<'_> {
                 (Unary::Tanh, _) => Ok(applied("tanh", &[a])),
                 (Unary::Sqrt, _) if is_dreal => Ok(applied("sqrt", &[a])),
                 (Unary::Ln, _) if is_dreal => Ok(applied("log", &[a])),
+                (Unary::Softplus, a) if is_dreal => Err(defined(format!("(log (+ 1.0 (exp {a})))"))),
+                (Unary::Softplus, a) => Err(declared(format!("(assert (= (exp {name}) (+ 1.0 (exp {a}))))"))),
                 // z3 has no sqrt, log, min or max.
                 (Unary::Sqrt, a) => {
                     Err(declared(format!("(assert (>= {name} 0.0))\n(assert (= (square {name}) {a}))")))

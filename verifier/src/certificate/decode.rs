@@ -6,7 +6,7 @@ use crate::system::System;
 use roacert_model::InvalidSystem;
 use roacert_model::encoding::encoded;
 use roacert_runtime::LoadError;
-use roacert_runtime::format::{self, EVIDENCE, Floats, Frame, Label, version_1};
+use roacert_runtime::format::{self, EVIDENCE, Floats, Frame, Label, PROBES, version_1};
 
 /// The stored period is the f32 nearest to an f64 that another machine may compute a little differently.
 const PERIOD_TOLERANCE: f64 = f32::EPSILON as f64;
@@ -61,13 +61,13 @@ fn evidence(frame: Frame) -> Result<Evidence, ReadError> {
         let cores = |(epsilon, parts)| Grounds::Cores { epsilon, parts, cores: points };
         return Ok(Evidence { method, ceiling, grounds: basin.map_or(Grounds::Witness(points), cores) });
     }
-    // Tags rise, and the evidence has the highest that this release knows.
+    // Tags rise, and the evidence has the highest but for an export's probes.
     match frame.sections().last() {
         Some((EVIDENCE, bytes)) => {
             let evidence = postcard::from_bytes::<Evidence>(bytes).ok();
             evidence.filter(|evidence| encoded([evidence]) == bytes).ok_or(ReadError::Evidence)
         }
-        Some((tag, _)) if tag > EVIDENCE => Err(ReadError::UnknownSection(tag)),
+        Some((tag, _)) if tag > PROBES => Err(ReadError::UnknownSection(tag)),
         _ => Err(ReadError::NoEvidence),
     }
 }

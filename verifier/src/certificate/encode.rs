@@ -93,6 +93,6 @@ fn triangle(rows: &[Vec<f32>]) -> impl Iterator<Item = &f32> {
     rows.iter().enumerate().flat_map(|(i, row)| row.iter().skip(i))
 }
 
-fn words<'a>(values: impl IntoIterator<Item = &'a f32>) -> Vec<u8> {
+pub(crate) fn words<'a>(values: impl IntoIterator<Item = &'a f32>) -> Vec<u8> {
     values.into_iter().flat_map(|value| value.to_le_bytes()).collect()
 }

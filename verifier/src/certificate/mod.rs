@@ -7,7 +7,7 @@ mod file;
 pub use decode::ReadError;
 pub use file::{CertificateFile, CertificateFileError, FileFault, Image, MAX_CERTIFICATE_BYTES};
 
-pub(crate) use encode::{Packed, sealed};
+pub(crate) use encode::{Packed, sealed, words};
 pub(crate) use file::read_limited;
 
 use crate::network::Network;

@@ -173,6 +173,8 @@ impl<'a, S: Simd> Flow<'a, S> {
             }
         });
         let now = Evaluator::new(simd, &dynamics.now, d);
+        let now =
+            if dynamics.now.widest() > 0 || between.is_none() && tangents.is_empty() { now.with_trail() } else { now };
         Self { simd, chart: Forms::new(simd, d, forms), now, between, motion: vec![zero; dynamics.states] }
     }
 
@@ -180,6 +182,11 @@ impl<'a, S: Simd> Flow<'a, S> {
     pub fn blame(&self) -> &[Lanes<S>] {
         let between = self.between.as_ref().filter(|between| !between.plant.moving.is_empty());
         between.map_or(&self.now.blame, |between| &between.series.blame)
+    }
+
+    /// For a velocity, [`Evaluator::weigh`] of its rates.
+    pub fn weigh(&mut self, weights: &[Model<S>]) -> Option<Lanes<S>> {
+        self.now.weigh(weights)
     }
 
     /// Replaces the tangents.

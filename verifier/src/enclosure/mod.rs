@@ -9,6 +9,7 @@
 
 pub mod chart;
 mod combination;
+mod corner;
 mod dot;
 mod drift;
 pub mod elementary;

@@ -75,10 +75,16 @@ impl<S: Simd> Model<S> {
         self.size().simd_lt(HUGE)
     }
 
+    /// The middle of its range. A product multiplies the error of the other factor's polynomial by about that.
+    #[inline(always)]
+    pub fn middle(&self) -> Lanes<S> {
+        self.terms[0] + self.bias
+    }
+
     /// The function's range.
     #[inline(always)]
     pub fn range(&self) -> Interval<S> {
-        let middle = self.terms[0] + self.bias;
+        let middle = self.middle();
         let radius = self.size().mul_add(SLACK, self.linear + self.swing + self.remainder);
         Interval { low: middle - radius, high: middle + radius }
     }
@@ -198,7 +204,7 @@ impl<S: Simd> Model<S> {
     #[simd]
     pub fn set_product(&mut self, a: &Self, b: &Self) {
         let n = self.variables;
-        let (a0, b0) = (a.terms[0] + a.bias, b.terms[0] + b.bias);
+        let (a0, b0) = (a.middle(), b.middle());
         let (slopes_a, slopes_b) = (a.slopes(), &b.terms[1..=n]);
         let (head, mut rest) = self.terms.split_at_mut(1 + n);
         head[0] = a.terms[0] * b.terms[0] - a.bias * b.bias;
@@ -232,8 +238,8 @@ impl<S: Simd> Model<S> {
     /// What the two remainders add to the product with `b`.
     #[inline(always)]
     pub(super) fn carried_by_product(&self, b: &Self) -> Lanes<S> {
-        let most_a = (self.terms[0] + self.bias).abs() + self.linear + self.swing;
-        let most_b = (b.terms[0] + b.bias).abs() + b.linear + b.swing;
+        let most_a = self.middle().abs() + self.linear + self.swing;
+        let most_b = b.middle().abs() + b.linear + b.swing;
         self.remainder.mul_add(most_b + b.remainder, b.remainder * most_a)
     }
 
@@ -263,8 +269,9 @@ impl<S: Simd> Model<S> {
     ///
     /// Write `a = a0 + L + D`, where a0 includes Q's bias, so |D| <= swing + remainder. About a0
     /// the parabola is `p0 + p1 (L + D) + p2 (L + D)^2`; `p2 (2 L D + D^2)` is left out.
+    /// Returns p1, by which it multiplies the error of `a`'s polynomial.
     #[simd]
-    pub fn set_function(&mut self, a: &Self, parabola: &Parabola<S>) {
+    pub fn set_function(&mut self, a: &Self, parabola: &Parabola<S>) -> Lanes<S> {
         let n = self.variables;
         let inverse = 1.0 / parabola.radius;
         let v = (a.terms[0] - parabola.middle + a.bias) * inverse;
@@ -301,5 +308,6 @@ impl<S: Simd> Model<S> {
         let size =
             parabola.curvature.abs().mul_add(reach, parabola.slope.abs()).mul_add(reach, parabola.constant.abs());
         self.finish(p1.abs().mul_add(a.remainder, dropped + parabola.error), size);
+        p1
     }
 }

@@ -72,6 +72,7 @@ pub enum Smooth {
     Sin,
     Atan,
     Tanh,
+    Softplus,
 }
 
 impl Smooth {
@@ -86,6 +87,8 @@ impl Smooth {
             Self::Sin => elementary::sin(x),
             Self::Atan => elementary::atan(x),
             Self::Tanh => elementary::tanh(x),
+            // The logarithm's argument is in [1, 2], so its error and that of `exp` are both absolute.
+            Self::Softplus => x.max(0.0) + elementary::ln(elementary::exp(-x.abs()) + 1.0),
         }
     }
 
@@ -96,7 +99,7 @@ impl Smooth {
             Self::Reciprocal => x.distance_from_zero().simd_gt(TINY),
             Self::Sqrt => x.low.simd_ge(0.0),
             Self::Ln => x.low.simd_gt(TINY),
-            Self::Exp | Self::Sin | Self::Atan | Self::Tanh => x.is_bounded(),
+            Self::Exp | Self::Sin | Self::Atan | Self::Tanh | Self::Softplus => x.is_bounded(),
         }
     }
 
@@ -132,7 +135,7 @@ impl Smooth {
             Self::Reciprocal | Self::Sqrt | Self::Exp => Lanes::splat(size.simd, 0.0),
             Self::Ln => Lanes::splat(size.simd, 1.0),
             // Slopes are at most 1.
-            Self::Sin | Self::Atan | Self::Tanh => size + 1.0,
+            Self::Sin | Self::Atan | Self::Tanh | Self::Softplus => size + 1.0,
         }
     }
 
@@ -155,6 +158,8 @@ impl Smooth {
             // |6x^2 - 2| / (1 + x^2)^3 is at most 2, and at most 6 / (1 + x^2)^2.
             Self::Atan => (6.0 / (near.mul_add(near, 1.0) * near.mul_add(near, 1.0))).min(2.0),
             Self::Tanh => tanh_third(steepest(middle, radius, samples)),
+            // It is s (1 - s) (1 - 2s) for the sigmoid s, so at most 1 / 6 sqrt 3, and at most s or 1 - s.
+            Self::Softplus => (elementary::exp(-near) * (1.0 + SLACK)).min(0.0963),
         };
         // The bounds above can underflow far from zero.
         let third = third + 1e-300;

@@ -2,6 +2,7 @@
 
 use super::Lanes;
 use super::chart::{Chart, Form, Side, widened};
+use super::flow::Flow;
 use super::gradient::Pullback;
 use super::interval::{Ball, Interval};
 use super::model::Model;
@@ -10,6 +11,9 @@ use crate::hints::blame::NetworkBlame;
 use crate::network::{Head, Network};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+
+/// Beside the rest of a rate's remainder, a smaller part than this is not worth a closer look. Any share is sound.
+const WORTH_WEIGHING: f64 = 0.1;
 
 /// What is known of the change of V.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +67,8 @@ pub struct Value<S: Simd> {
     /// The motion, and the remainders that were taken from it.
     motion: Vec<Model<S>>,
     motion_errors: Vec<Lanes<S>>,
+    /// Half of what those add to a rate.
+    of_motion: Lanes<S>,
     /// Half of V's gradient in the states, and the change of that in the last layer's neurons.
     gradient: Pullback<S>,
     gradient_change: Pullback<S>,
@@ -130,6 +136,7 @@ impl<S: Simd> Value<S> {
             midway: y.clone(),
             motion: vec![zero.clone(); n],
             motion_errors: vec![none; n],
+            of_motion: none,
             gradient: Pullback::new(simd, d, n, &of_states),
             gradient_change: Pullback::new(simd, d, last, &output.weights),
             weights: vec![affine.clone(); widest + y.len()],
@@ -224,10 +231,29 @@ impl<S: Simd> Value<S> {
     /// and `(y + d)^2 - y^2 = d (2y + d)`.
     pub fn enclose_change(&mut self, motion: &[Model<S>], kind: Change) {
         self.enclose_change_with(self.simd, motion, kind);
+        if kind == Change::Rate {
+            self.change.shift(Lanes::splat(self.simd, 0.0), self.of_motion * 2.0);
+        }
+    }
+
+    /// The same for the flow's motion. Where a velocity's remainders matter, the flow itself weighs them.
+    #[simd]
+    pub fn enclose_change_along(&mut self, simd: S, flow: &mut Flow<S>, kind: Change) {
+        self.enclose_change_with(simd, &flow.motion, kind);
+        if kind == Change::Rate {
+            if self.of_motion.simd_gt(self.change.remainder * WORTH_WEIGHING).any_true()
+                && let Some(net) = flow.weigh(&self.gradient.models)
+            {
+                // A NaN fails the comparison.
+                self.of_motion = net.simd_lt(self.of_motion).select(net, self.of_motion);
+            }
+            self.change.shift(Lanes::splat(simd, 0.0), self.of_motion * 2.0);
+        }
+        self.blame.inherit(simd, flow.blame(), self.of_motion);
     }
 
     /// A rate is linear in the motion and in each layer's changes, with V's gradient as its weights. So their
-    /// remainders are taken out, and weighed by that. For a step this holds of the last layer alone.
+    /// remainders are taken out, and weighed by that; the motion's part is left to the caller. For a step this holds of the last layer alone.
     #[simd]
     fn enclose_change_with(&mut self, simd: S, motion: &[Model<S>], kind: Change) {
         let (zero, one, is_rate) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0), kind == Change::Rate);
@@ -235,12 +261,11 @@ impl<S: Simd> Value<S> {
             own.set(given);
             *error = if is_rate { own.take_remainder() } else { own.remainder };
         }
-        let of_motion = self.gradient.weigh(simd, &self.motion_errors);
         self.blame.clear(simd);
-        self.blame.inherited = of_motion;
+        self.of_motion = self.gradient.weigh(simd, &self.motion_errors);
 
         // Half of the error that the polynomials' change leaves.
-        let mut error = if is_rate { of_motion } else { zero };
+        let mut error = zero;
         let ([moved, slope, first, second], last) = (&mut self.scratch, self.layers.len().saturating_sub(1));
         let mut inputs = &self.motion;
         for (depth, layer) in self.layers.iter_mut().enumerate() {

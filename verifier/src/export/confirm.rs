@@ -35,7 +35,7 @@ pub enum Foreign {
 /// whose constants must be the certificate's too. This proves nothing of `file` itself.
 pub fn confirm(file: &CertificateFile, export: &[u8]) -> Result<(), Foreign> {
     let whole = Firmware { image: file.image().clone(), ..Firmware::new(file) };
-    let genuine = [Firmware::new(file), Firmware::without_dynamics(file), whole];
+    let genuine = [Firmware::with_dynamics(file), Firmware::without_dynamics(file), whole];
     if export.starts_with(&MAGIC) {
         return confirm_bytes(&genuine, export.into());
     }

@@ -5,15 +5,16 @@
 mod confirm;
 mod constants;
 mod hex;
+mod probes;
 mod source;
 
 pub use confirm::{Foreign, confirm};
 pub use hex::hex;
 pub use source::{c, rust};
 
-use crate::certificate::{CertificateFile, Image, sealed};
+use crate::certificate::{Certificate, CertificateFile, Image, sealed};
 use crate::system::System;
-use roacert_runtime::format::{DEVICE, MODEL};
+use roacert_runtime::format::{DEVICE, MODEL, PROBES};
 
 /// The part of a certificate that goes into flash. It has no evidence, which only a proof needs.
 #[derive(Clone, Debug)]
@@ -23,23 +24,27 @@ pub struct Firmware {
 }
 
 impl Firmware {
-    /// With the dynamics, which serve dV/dt, `predict`, `signal` and `parameter`. A certificate of format
-    /// version 1 stays whole, so that firmware which loads it today goes on doing so.
+    /// With the dynamics, which serve dV/dt, `predict`, `signal` and `parameter`, unless they hold a neural network:
+    /// that is large, and firmware has its own copy.
     pub fn new(file: &CertificateFile) -> Self {
-        let image =
-            if file.image().version() == 1 { file.image().clone() } else { part_of(file.image(), &[DEVICE, MODEL]) };
-        Self { image, system: file.as_read().system }
+        if file.as_read().system.networks.is_empty() { Self::with_dynamics(file) } else { Self::without_dynamics(file) }
     }
 
-    /// With only what the verdicts need.
+    /// With the dynamics, whatever they hold. A certificate of format version 1 stays whole, so that firmware which loads
+    /// it today goes on doing so.
+    pub fn with_dynamics(file: &CertificateFile) -> Self {
+        let (whole, certificate) = (file.image(), file.as_read());
+        let image = if whole.version() == 1 { whole.clone() } else { part_of(whole, &[DEVICE, MODEL], &certificate) };
+        Self { image, system: certificate.system }
+    }
+
+    /// With only what the verdicts need, and the probes of any network.
     pub fn without_dynamics(file: &CertificateFile) -> Self {
         let certificate = file.as_read();
         // Version 1 has no device section to copy. A period beyond f32's range would keep it from having one.
-        let migrated = (file.image().version() == 1).then(|| Image::new(certificate.to_bytes()));
-        let image = match migrated {
-            None => part_of(file.image(), &[DEVICE]),
-            Some(migrated) => migrated.map_or_else(|_| file.image().clone(), |image| part_of(&image, &[DEVICE])),
-        };
+        let source =
+            if file.image().version() == 1 { Image::new(certificate.to_bytes()) } else { Ok(file.image().clone()) };
+        let image = source.map_or_else(|_| file.image().clone(), |source| part_of(&source, &[DEVICE], &certificate));
         Self { image, system: certificate.system }
     }
 
@@ -55,9 +60,10 @@ impl From<&CertificateFile> for Firmware {
     }
 }
 
-/// The sections with these tags, byte for byte.
-fn part_of(image: &Image, tags: &[u8]) -> Image {
-    let bytes = sealed(image.frame().sections().filter(|(tag, _)| tags.contains(tag)));
+/// The sections with these tags, byte for byte, and then any probes.
+fn part_of(image: &Image, tags: &[u8], certificate: &Certificate) -> Image {
+    let (kept, probes) = (image.frame().sections().filter(|(tag, _)| tags.contains(tag)), probes::section(certificate));
+    let bytes = sealed(kept.chain((!probes.is_empty()).then_some((PROBES, &probes[..]))));
     Image::new(bytes).expect("the runtime needs only the device section")
 }
 

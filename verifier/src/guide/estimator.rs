@@ -2,7 +2,6 @@
 
 use super::pilot::undecided;
 use super::scout::{SAMPLE, Scout};
-use crate::kernel::cells::Cells;
 use crate::kernel::{Guide, Round, Standing, Task};
 use crate::report::{Obligation, Point, Unproved};
 
@@ -26,7 +25,7 @@ impl Guide for Estimator<'_> {
         if self.is_short_cut {
             return Err(undecided(task, "a short cut is not estimated"));
         }
-        let (before, cube) = (self.scout.examined, Cells::cube(task.statement.chart.dimension));
+        let (before, cube) = (self.scout.examined, task.tiles.clone());
         // The other obligations have many tasks, and a small part of the boxes.
         let sample = if task.statement.obligation == Obligation::Decrease { SAMPLE } else { SAMPLE / 8 };
         self.boxes += self.scout.estimate(task, cube, sample);

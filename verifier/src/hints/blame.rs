@@ -19,6 +19,15 @@ pub fn of_function<S: Simd>(blame: &mut [Lanes<S>], argument: &Model<S>, error: 
     accuse(blame, argument, (error / magnitude).min(1.0) / (argument.linear + TINY));
 }
 
+/// Each coordinate's share in the spread of a step's two operands.
+#[inline(always)]
+pub fn share<S: Simd>(shares: &mut [Lanes<S>], [a, b]: [&Model<S>; 2]) {
+    let weights = [0.5 / (a.linear + TINY), 0.5 / (b.linear + TINY)];
+    for (share, (a, b)) in shares.iter_mut().zip(a.slopes().iter().zip(b.slopes())) {
+        *share = a.abs().mul_add(weights[0], b.abs() * weights[1]);
+    }
+}
+
 /// Shares the spread of a `goal` that has `failed` among the coordinates. `hints` may say how each adds
 /// to its remainder. Where its polynomial itself fails `at_peak`, only tighter hypotheses can help, and the
 /// hints are theirs.
@@ -61,8 +70,6 @@ pub fn of_goal<S: Simd>(
 /// blamed that many times.
 pub struct NetworkBlame<S: Simd> {
     shares: Vec<Lanes<S>>,
-    /// The error that came with the motion.
-    pub inherited: Lanes<S>,
 }
 
 impl<S: Simd> std::ops::Deref for NetworkBlame<S> {
@@ -75,8 +82,7 @@ impl<S: Simd> std::ops::Deref for NetworkBlame<S> {
 
 impl<S: Simd> NetworkBlame<S> {
     pub fn new(simd: S, dimension: usize) -> Self {
-        let zero = Lanes::splat(simd, 0.0);
-        Self { shares: vec![zero; dimension], inherited: zero }
+        Self { shares: vec![Lanes::splat(simd, 0.0); dimension] }
     }
 
     #[inline(always)]
@@ -99,14 +105,15 @@ impl<S: Simd> NetworkBlame<S> {
         accuse(&mut self.shares, moved, per_spread);
     }
 
-    /// After the change, adds the blame for the motion's own remainder.
+    /// After the change, adds the blame for the `error` that came with the motion.
     #[simd]
-    pub fn inherit(&mut self, simd: S, motion_blame: &[Lanes<S>]) {
+    pub fn inherit(&mut self, simd: S, motion_blame: &[Lanes<S>], error: Lanes<S>) {
         let mut total = Lanes::splat(simd, TINY);
         for part in motion_blame {
             total += *part;
         }
-        let weight = self.inherited * 3.0 / total;
+        // It goes as the cube of the size, and counts for more since the hypotheses take none of it away.
+        let weight = error * 5.0 / total;
         for (blame, part) in self.shares.iter_mut().zip(motion_blame) {
             *blame = part.mul_add(weight, *blame);
         }

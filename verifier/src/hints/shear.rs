@@ -49,11 +49,11 @@ impl Metric {
     }
 }
 
-/// For each tanh and arctangent in the motion, its argument's gradient at V's centre.
+/// For each tanh and arctangent in the motion but for its networks, its argument's gradient at V's centre.
 fn switch_slopes(Certificate { system, network, .. }: &Certificate) -> Vec<Vec<f64>> {
     let (mut graph, parameters) = (system.graph.clone(), system.parameter_ranges());
     let argument = |id| if let Node::Unary(Unary::Tanh | Unary::Atan, a) = graph.node(id) { Some(a) } else { None };
-    let switches: Vec<Id> = graph.needed(&system.motions()).into_iter().filter_map(argument).collect();
+    let switches: Vec<Id> = system.outside_networks(&system.motions()).into_iter().filter_map(argument).collect();
     let (one, mut slopes) = (graph.integer(1), vec![Vec::new(); switches.len()]);
     for j in 0..system.states.len() {
         let column = graph.derivatives(&switches, |leaf| (leaf == Input::State(j as u8)).then_some(one));
@@ -62,7 +62,8 @@ fn switch_slopes(Certificate { system, network, .. }: &Certificate) -> Vec<Vec<f
             Input::Ranged(i) => parameters[usize::from(i)][0],
             Input::Held(_) => 0.0,
         });
-        slopes.iter_mut().zip(column).for_each(|(row, slope)| row.push(slope));
+        // Rounded, so that the last digits of a platform's sine don't give it other tiles.
+        slopes.iter_mut().zip(column).for_each(|(row, slope)| row.push(f64::from(slope as f32)));
     }
     slopes
 }

@@ -1,5 +1,7 @@
 //! Which side of a box to halve, and whether to take the sides of its corners in turn first.
 
+use crate::report::Obligation;
+
 /// A box with no side longer than this is too close to call.
 const SMALLEST_SIDE: f64 = 1.0 / (1 << 26) as f64;
 /// No side is halved while another is this many times longer, whatever the blame.
@@ -12,6 +14,11 @@ const CORNERS_PER_HALVING: f64 = 0.3;
 pub fn is_worth_picking(sides: &[[f64; 2]], corners: f64) -> bool {
     let longest = sides.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
     corners > 0.0 && corners <= CORNERS - CORNERS_PER_HALVING * longest.log2().min(0.0)
+}
+
+/// Each piece of a proof gets about 2 to this many tiles. The decrease has most of the boxes, and crowds them together.
+pub fn fineness(obligation: Obligation) -> u32 {
+    if obligation == Obligation::Decrease { 11 } else { 4 }
 }
 
 /// The most blamed side that is not too short; none if the box is too small to go on with.

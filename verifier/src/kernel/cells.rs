@@ -32,11 +32,6 @@ impl Cells {
         Self { dimension, sides: Vec::new(), paths: Vec::new() }
     }
 
-    /// The whole cube.
-    pub fn cube(dimension: usize) -> Self {
-        Self { dimension, sides: vec![[-1.0, 1.0]; dimension], paths: vec![Paths::RELAXED] }
-    }
-
     pub fn len(&self) -> usize {
         self.paths.len()
     }

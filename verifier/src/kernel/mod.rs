@@ -1,11 +1,12 @@
 //! The covering kernel: a statement holds on a chart once the cube is covered by boxes on which it does.
 //!
-//! The kernel starts from the whole cube, at levels that never change, and succeeds only when no box
-//! is left open. A [`Guide`] sets the pace and may end a proof, but sees only copies of the boxes.
+//! The kernel starts from the whole cube or a [`piece`]'s tiles of it, at levels that never change, and succeeds
+//! only when no box is left open. A [`Guide`] sets the pace and may end a proof, but sees only copies of the boxes.
 //! Workers run in rounds and meet in a fixed order, so the result does not depend on timing.
 
 pub mod batch;
 pub mod cells;
+pub mod piece;
 pub mod worker;
 
 use crate::enclosure::LANES;
@@ -29,6 +30,8 @@ pub struct Statement<'a> {
 pub struct Task<'a> {
     pub statement: Statement<'a>,
     pub levels: Levels,
+    /// The part of the cube to cover.
+    pub tiles: Cells,
     /// Makes an examiner for each worker.
     pub examiner: &'a dyn Fn() -> Examiner<'a>,
 }
@@ -65,10 +68,10 @@ pub trait Guide: Sync {
     fn is_stopped(&self) -> bool;
 }
 
-/// Proves the task's statement on its whole chart.
+/// Proves the task's statement on its tiles.
 pub fn cover(task: &Task, guide: &mut dyn Guide) -> Proof {
     let mut round = guide.begin(task)?;
-    let mut crew = Crew::new(task, Cells::cube(task.statement.chart.dimension));
+    let mut crew = Crew::new(task, task.tiles.clone());
     while crew.is_open() {
         let (examined, stuck) = crew.run(task, round, task.levels, &|| guide.is_stopped());
         round = guide.review(task, Standing { examined, stuck, crew: &crew })?;

@@ -9,7 +9,7 @@ use crate::enclosure::SLACK;
 use crate::enclosure::chart::{Chart, Form, Forms, widened};
 use crate::enclosure::flow::Flow;
 use crate::enclosure::interval::Ball;
-use crate::enclosure::value::{Change, Value};
+use crate::enclosure::value::Change;
 use crate::judge::Judge;
 use crate::kernel::Statement;
 use crate::region::{Ellipsoid, Ranges};
@@ -20,23 +20,20 @@ impl Problem<'_> {
     /// V falls, over time or from tick to tick, on S outside the core's interior; in a trap,
     /// wherever `c_min <= V <= c_max`.
     pub(super) fn decrease<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
-        let simd = prover.simd;
-        for (chart, core) in self.decrease_charts() {
-            if !core.as_ref().is_some_and(|(core, rate)| self.set_contracts(prover, core, *rate)) {
-                prover
-                    .cover(Self::decrease_on(&chart), || self.falls(simd, &chart, core.as_ref().map(|core| &core.0)))?;
+        if let Claim::Trap { .. } = self.certificate.claim {
+            return self.falls(prover, &self.chart(&self.ranges.parameters, None), None);
+        }
+        for (core, rate) in self.cores() {
+            if !self.set_contracts(prover, &core, rate) {
+                self.falls(prover, &self.chart(&core.parameters, None), Some(&core))?;
             }
         }
         Ok(())
     }
 
-    fn decrease_on(chart: &Chart) -> Statement<'_> {
-        Statement { obligation: Obligation::Decrease, denial: "V does not fall there", chart }
-    }
-
     /// V falls on `cube`, outside the ball of radius `epsilon` about V's centre.
     pub fn falls_on_cube<S: Simd>(&self, prover: &mut Prover<S>, cube: &[Ball], epsilon: f64) -> Proof {
-        let (simd, n, parameters) = (prover.simd, cube.len(), &self.ranges.parameters);
+        let (n, parameters) = (cube.len(), &self.ranges.parameters);
         if n != self.ranges.states.len() {
             return Err(refuted(Obligation::Form, "a cube needs a span for each state"));
         }
@@ -49,44 +46,31 @@ impl Problem<'_> {
             radius: 1.0,
             parameters: Vec::new(),
         };
-        prover.cover(Self::decrease_on(chart), || self.falls(simd, chart, Some(&ball)))
+        self.falls(prover, chart, Some(&ball))
     }
 
-    /// The ranges, once for each core's part of the parameters.
-    fn decrease_charts(&self) -> Vec<(Chart, Option<(Ellipsoid, f64)>)> {
-        match self.certificate.claim {
-            Claim::Trap { .. } => vec![(self.chart(&self.ranges.parameters, None), None)],
-            Claim::Basin { .. } => {
-                self.cores().into_iter().map(|core| (self.chart(&core.0.parameters, None), Some(core))).collect()
-            }
-        }
-    }
-
-    /// Puts the decrease to a judge.
-    fn falls<'a, S: Simd>(
-        &'a self,
-        simd: S,
-        chart: &Chart,
-        core: Option<&Ellipsoid>,
-    ) -> impl FnMut(&mut Judge<S>) + Send + use<'a, S> {
-        let mut set = Set::new(simd, &self.certificate.network, chart);
-        let mut flow = Flow::new(simd, &self.dynamics, chart, &[]);
-        let mut core = core.map(|core| Forms::new(simd, chart.dimension, core.coordinates(chart)));
-        let mut distance = SquaredNorm::new(simd, chart.dimension);
-        move |judge| {
-            if let Some(coordinates) = core.as_mut().map(|core| core.over(judge.sides())) {
-                // A hypothesis may always be left out; this one says nothing far from the core.
-                if judge.may_meet_unit_cube(simd, coordinates) {
-                    judge.suppose(distance.of(coordinates), -1.0, 1.0);
+    /// V falls on the chart, between the levels and outside any `core`.
+    fn falls<S: Simd>(&self, prover: &mut Prover<S>, chart: &Chart, core: Option<&Ellipsoid>) -> Proof {
+        let simd = prover.simd;
+        prover.cover(Statement { obligation: Obligation::Decrease, denial: "V does not fall there", chart }, || {
+            let mut set = Set::new(simd, &self.certificate.network, chart);
+            let mut flow = Flow::new(simd, &self.dynamics, chart, &[]);
+            let mut core = core.map(|core| Forms::new(simd, chart.dimension, core.coordinates(chart)));
+            let mut distance = SquaredNorm::new(simd, chart.dimension);
+            move |judge: &mut Judge<S>| {
+                if let Some(coordinates) = core.as_mut().map(|core| core.over(judge.sides())) {
+                    // A hypothesis may always be left out; this one says nothing far from the core.
+                    if judge.may_meet_unit_cube(simd, coordinates) {
+                        judge.suppose(distance.of(coordinates), -1.0, 1.0);
+                    }
+                }
+                if set.suppose(judge, judge.levels.c_min, judge.levels.c_max) {
+                    flow.enclose(judge);
+                    set.v.enclose_change_along(simd, &mut flow, self.dynamics.change());
+                    judge.require(&set.v.change, 1.0, 0.0, &set.v.blame);
                 }
             }
-            if set.suppose(judge, judge.levels.c_min, judge.levels.c_max) {
-                flow.enclose(judge);
-                set.v.enclose_change(&flow.motion, self.dynamics.change());
-                set.v.blame.inherit(simd, flow.blame());
-                judge.require(&set.v.change, 1.0, 0.0, &set.v.blame);
-            }
-        }
+        })
     }
 
     /// A short proof of the decrease for a quadratic V, which also works where there are too many
@@ -114,11 +98,8 @@ impl Problem<'_> {
             coordinates.iter().map(|form| (form.constant.middle.abs() + form.reach()).powi(2)).sum::<f64>().sqrt()
         };
         let inner = 0.5 / reach(1.0);
-        prover.guide.set_short_cut(true);
-        let proved =
-            reach(inner) < 1.0 - SLACK && contracts(prover, &self.certificate.system, &set, rate, inner).is_ok();
-        prover.guide.set_short_cut(false);
-        proved
+        reach(inner) < 1.0 - SLACK
+            && prover.short_cut(|prover| contracts(prover, &self.certificate.system, &set, rate, inner))
     }
 
     /// For a digital trap, `V <= c_min` maps into itself. In continuous time the decrease at
@@ -152,17 +133,9 @@ impl Problem<'_> {
             return Err(refuted(Obligation::Witness, "the stored point is out of range"));
         }
         let states = witness.iter().map(|&x| Form::constant(0, Ball::exact(x.into()))).collect();
-        let (simd, chart) = (prover.simd, &Chart { dimension: 0, states, parameters: Vec::new(), limits: Vec::new() });
-        prover.cover(
-            Statement { obligation: Obligation::Witness, denial: "the stored point is outside the set", chart },
-            || {
-                let mut v = Value::new(simd, &self.certificate.network, chart);
-                move |judge: &mut Judge<S>| {
-                    v.enclose(judge.sides());
-                    judge.require(&v.value, 1.0, judge.levels.c_max.into(), &[]);
-                }
-            },
-        )
+        let chart = &Chart { dimension: 0, states, parameters: Vec::new(), limits: Vec::new() };
+        let (denial, level) = ("the stored point is outside the set", prover.levels.c_max.into());
+        self.stays_below(prover, Statement { obligation: Obligation::Witness, denial, chart }, level)
     }
 
     /// At all times in the innermost set, `sign * (state - bound) < 0`. A digital loop is in that set only at

@@ -22,17 +22,24 @@ impl Problem<'_> {
         if !needed.is_some_and(|needed| needed <= certificate.error_bound) {
             return Err(refuted(Obligation::Device, "the stored error bound is too small"));
         }
-        let (simd, chart) = (prover.simd, &self.ranges.chart(&[], None, None));
-        prover.cover(
-            Statement { obligation: Obligation::Device, denial: "V passes its stored ceiling there", chart },
-            || {
-                let mut v = Value::new(simd, &certificate.network, chart);
-                move |judge: &mut Judge<S>| {
-                    v.enclose(judge.sides());
-                    judge.require(&v.value, 1.0, certificate.ceiling.into(), &v.blame);
-                }
-            },
+        let (denial, chart) = ("V passes its stored ceiling there", &self.ranges.chart(&[], None, None));
+        self.stays_below(
+            prover,
+            Statement { obligation: Obligation::Device, denial, chart },
+            certificate.ceiling.into(),
         )
+    }
+
+    /// V is below `level` on all of the statement's chart.
+    pub(super) fn stays_below<S: Simd>(&self, prover: &mut Prover<S>, statement: Statement, level: f64) -> Proof {
+        let simd = prover.simd;
+        prover.cover(statement, || {
+            let mut v = Value::new(simd, &self.certificate.network, statement.chart);
+            move |judge: &mut Judge<S>| {
+                v.enclose(judge.sides());
+                judge.require(&v.value, 1.0, level, &v.blame);
+            }
+        })
     }
 
     /// The box lies within the runtime's ranges, and V on it is so far below `c_max` that the runtime's V passes too.
@@ -53,17 +60,8 @@ impl Problem<'_> {
             Err(_) => Form::constant(wide.len(), Ball::exact(low)),
         };
         let states = ends.iter().enumerate().map(state).collect();
-        let (simd, chart) =
-            (prover.simd, &Chart { dimension: wide.len(), states, parameters: Vec::new(), limits: Vec::new() });
-        prover.cover(
-            Statement { obligation: Obligation::Device, denial: "that state may be called outside", chart },
-            || {
-                let mut v = Value::new(simd, &certificate.network, chart);
-                move |judge: &mut Judge<S>| {
-                    v.enclose(judge.sides());
-                    judge.require(&v.value, 1.0, level, &v.blame);
-                }
-            },
-        )
+        let chart = &Chart { dimension: wide.len(), states, parameters: Vec::new(), limits: Vec::new() };
+        let denial = "that state may be called outside";
+        self.stays_below(prover, Statement { obligation: Obligation::Device, denial, chart }, level)
     }
 }

@@ -18,14 +18,18 @@ use crate::enclosure::interval::Ball;
 use crate::enclosure::model::Model;
 use crate::enclosure::value::Value;
 use crate::hints::shear::Metric;
+use crate::hints::split;
 use crate::judge::Judge;
 use crate::kernel::batch::Levels;
+use crate::kernel::cells::Cells;
+use crate::kernel::piece::Piece;
 use crate::kernel::{self, Guide, Statement, Task};
 use crate::network::Network;
 use crate::region::{Ellipsoid, Ranges};
 use crate::report::{Failure, Obligation, Proof, Unproved};
 use crate::simd::with_simd;
 use fearless_simd::{Level, prelude::*};
+use roacert_runtime::format::fingerprint;
 
 /// Every obligation, in the order that finds a false certificate soonest.
 const ORDER: [Obligation; 9] = {
@@ -48,13 +52,20 @@ const _: () = {
     assert!(seen == (1 << ORDER.len()) - 1);
 };
 
-/// Proves the certificate at the start of `bytes`. It begins with the obligation `first`, and goes round them all.
-pub(crate) fn prove(bytes: &[u8], first: Obligation, simd: Level, guide: &mut dyn Guide) -> Proof {
+/// Proves a piece of the certificate at the start of `bytes`. It begins with the obligation `first`, and goes round
+/// them all. Returns a digest of the cubes that it tiled.
+pub(crate) fn prove(
+    bytes: &[u8],
+    piece: Piece,
+    first: Obligation,
+    simd: Level,
+    guide: &mut dyn Guide,
+) -> Result<u64, Unproved> {
     let (problem, mut order) = (Problem::new(bytes)?, ORDER);
     order.rotate_left(ORDER.iter().position(|&obligation| obligation == first).unwrap_or(0));
     with_simd!(simd, simd => {
-        let prover = &mut Prover::new(simd, levels_of(&problem.certificate), guide);
-        order.into_iter().try_for_each(|obligation| problem.meet(obligation, prover))
+        let prover = &mut Prover { piece, ..Prover::new(simd, levels_of(&problem.certificate), guide) };
+        order.into_iter().try_for_each(|obligation| problem.meet(obligation, prover)).map(|()| prover.tiling)
     })
 }
 
@@ -67,23 +78,46 @@ pub(crate) struct Prover<'a, S: Simd> {
     simd: S,
     levels: Levels,
     guide: &'a mut dyn Guide,
+    piece: Piece,
+    /// A digest of each chart that was tiled so far, and of how finely.
+    tiling: u64,
     /// The kernel's, except in [`Problem::show_tasks`].
     cover: fn(&Task, &mut dyn Guide) -> Proof,
 }
 
 impl<'a, S: Simd> Prover<'a, S> {
     pub fn new(simd: S, levels: Levels, guide: &'a mut dyn Guide) -> Self {
-        Self { simd, levels, guide, cover: kernel::cover }
+        Self { simd, levels, guide, piece: Piece::WHOLE, tiling: 0, cover: kernel::cover }
     }
 
-    /// Proves what the closures that `examine` makes put to a judge, on the statement's whole chart.
+    /// Proves what the closures that `examine` makes put to a judge, on this piece of the statement's chart.
     fn cover<E>(&mut self, statement: Statement, examine: impl Fn() -> E) -> Proof
     where
         E: FnMut(&mut Judge<S>) + Send,
     {
         let simd = self.simd;
         let examiner = &|| Judge::examiner(simd, statement.chart.dimension, examine());
-        (self.cover)(&Task { statement, levels: self.levels, examiner }, self.guide)
+        let tiles = self.tiles(statement);
+        (self.cover)(&Task { statement, levels: self.levels, tiles, examiner }, self.guide)
+    }
+
+    fn tiles(&mut self, Statement { obligation, chart, .. }: Statement) -> Cells {
+        let halvings = self.piece.halvings(chart.dimension, split::fineness(obligation));
+        if self.piece != Piece::WHOLE {
+            // Printing a float loses no bit of it.
+            self.tiling = fingerprint(format!("{} {halvings} {chart:?}", self.tiling).as_bytes());
+        }
+        self.piece.tiles(chart.dimension, halvings)
+    }
+
+    /// Tries a proof that is worth only a little work. It is never in pieces, since the others may go the long way.
+    fn short_cut(&mut self, proof: impl FnOnce(&mut Self) -> Proof) -> bool {
+        let piece = std::mem::replace(&mut self.piece, Piece::WHOLE);
+        self.guide.set_short_cut(true);
+        let is_proved = proof(self).is_ok();
+        self.guide.set_short_cut(false);
+        self.piece = piece;
+        is_proved
     }
 }
 
@@ -112,7 +146,7 @@ impl<'a> Problem<'a> {
         use Obligation::*;
         with_simd!(simd, simd => {
             let cover = |task: &Task, guide: &mut dyn Guide| guide.begin(task).map(drop);
-            let prover = &mut Prover { simd, levels: levels_of(&self.certificate), guide, cover };
+            let prover = &mut Prover { cover, ..Prover::new(simd, levels_of(&self.certificate), guide) };
             [Defined, Faces, Constraints, Decrease].into_iter().all(|obligation| self.meet(obligation, prover).is_ok())
         })
     }

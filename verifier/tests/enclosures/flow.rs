@@ -31,6 +31,7 @@ fn assemble(mut graph: Graph, motions: Vec<Motion>, parameters: usize, sampling:
     let range = [-2, 2].map(|end| graph.integer(end));
     let state = |motion| State { name: String::new(), unit: String::new(), range, motion };
     System {
+        networks: Vec::new(),
         name: String::new(),
         graph,
         states: motions.into_iter().map(state).collect(),

@@ -9,8 +9,16 @@ use roacert_verifier::enclosure::{HUGE, LANES, Lanes, TINY};
 use rug::Float;
 use std::array::from_fn;
 
-pub const FUNCTIONS: [Smooth; 7] =
-    [Smooth::Reciprocal, Smooth::Sqrt, Smooth::Exp, Smooth::Ln, Smooth::Sin, Smooth::Atan, Smooth::Tanh];
+pub const FUNCTIONS: [Smooth; 8] = [
+    Smooth::Reciprocal,
+    Smooth::Sqrt,
+    Smooth::Exp,
+    Smooth::Ln,
+    Smooth::Sin,
+    Smooth::Atan,
+    Smooth::Tanh,
+    Smooth::Softplus,
+];
 
 type Spans = [[f64; 2]; LANES];
 

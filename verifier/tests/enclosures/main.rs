@@ -14,6 +14,7 @@ mod intervals;
 mod models;
 mod networks;
 mod oracle;
+mod policies;
 mod regions;
 
 use fearless_simd::Level;

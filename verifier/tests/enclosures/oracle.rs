@@ -37,6 +37,7 @@ pub fn smooth(function: Smooth, x: Float) -> Float {
         Smooth::Sin => x.sin(),
         Smooth::Atan => x.atan(),
         Smooth::Tanh => x.tanh(),
+        Smooth::Softplus => unary(Unary::Softplus, x),
     })
 }
 
@@ -54,6 +55,7 @@ pub fn evaluate(graph: &Graph, outputs: &[Id], [states, ranged, held]: [&[Float]
                 Float::with_val(bits, Float::parse(format!("{digits}e{exponent}")).unwrap())
             }
             Node::Pi => Float::with_val(bits, Constant::Pi),
+            Node::Single(bytes) => Float::with_val(bits, f32::from_le_bytes(bytes)),
             Node::Unary(op, a) => unary(op, operand(a)),
             Node::Binary(op, a, b) => binary(op, operand(a), operand(b)),
         };
@@ -74,6 +76,7 @@ fn unary(op: Unary, a: Float) -> Float {
         Unary::Cos => a.cos(),
         Unary::Atan => a.atan(),
         Unary::Tanh => a.tanh(),
+        Unary::Softplus => (-a.clone().abs()).exp().ln_1p() + (a.clone().abs() + a) / 2,
         Unary::Step => unreachable!("the oracle differentiates by differences"),
     }
 }
@@ -153,12 +156,16 @@ impl Enclosure {
         (0..LANES).map(|lane| (valid >> lane & 1 == 1).then(|| of_lane(lane))).collect()
     }
 
-    /// Whether all of it is true of a function that has the value `truth` at `u`.
-    pub fn holds(&self, u: &[f64], truth: &Float) -> bool {
+    /// Its polynomial at `u`.
+    pub fn at(&self, u: &[f64]) -> Float {
         let products = (0..u.len()).flat_map(|i| (i..u.len()).map(move |j| real(u[i]) * u[j]));
         let monomials: Vec<_> = u.iter().map(|&u| real(u)).chain(products).collect();
-        let error = affine(self.terms[0], &self.terms[1..], &monomials) - truth;
-        error.abs() <= self.remainder
+        affine(self.terms[0], &self.terms[1..], &monomials)
+    }
+
+    /// Whether all of it is true of a function that has the value `truth` at `u`.
+    pub fn holds(&self, u: &[f64], truth: &Float) -> bool {
+        (self.at(u) - truth).abs() <= self.remainder
             && self.bounds.iter().all(|&bounds| within(bounds, truth))
             && (u.iter().any(|&u| u != 0.0) || within(self.centre, truth))
     }

@@ -4,7 +4,7 @@
 
 use core::hint::black_box;
 use footprint::{Inputs, keep};
-use roacert_runtime::{Certificate, Kind, Settings, Supervisor};
+use roacert_runtime::{Certificate, Kind, Settings, Supervisor, compare_network};
 
 #[unsafe(no_mangle)]
 extern "C" fn _start(Inputs { slot, name, state, other, output }: &mut Inputs) {
@@ -18,6 +18,7 @@ extern "C" fn _start(Inputs { slot, name, state, other, output }: &mut Inputs) {
     keep((certificate.signal(name, state), certificate.parameter(name)));
     keep(certificate.gradient(state, output));
     keep(certificate.predict(state, output));
+    keep(compare_network(slot, name, |state, inputs, outputs| keep((state, inputs, outputs))));
     let settings = black_box(Settings { kind: Kind::Basin, radii: other, rearm_level: 0.5, dwell: 10, max_pieces: 4 });
     if let Ok(mut supervisor) = black_box(Supervisor::new(certificate, settings)) {
         keep((supervisor.update(state), supervisor.update_ahead(state, other)));

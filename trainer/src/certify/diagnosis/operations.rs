@@ -52,14 +52,21 @@ fn suspects(system: &System) -> (Graph, Vec<(Id, Id, bool)>) {
         Node::Unary(op, a) => match op {
             Unary::Sqrt | Unary::Ln => Some((id, a, false)),
             Unary::Abs | Unary::Step => Some((id, a, true)),
-            Unary::Neg | Unary::Square | Unary::Exp | Unary::Sin | Unary::Cos | Unary::Atan | Unary::Tanh => None,
+            Unary::Neg
+            | Unary::Square
+            | Unary::Exp
+            | Unary::Sin
+            | Unary::Cos
+            | Unary::Atan
+            | Unary::Tanh
+            | Unary::Softplus => None,
         },
         Node::Binary(op, a, b) => match op {
             Binary::Div => Some((id, b, false)),
             Binary::Min | Binary::Max => Some((id, graph.binary(Binary::Sub, a, b), true)),
             Binary::Add | Binary::Sub | Binary::Mul => None,
         },
-        Node::State(_) | Node::Ranged(_) | Node::Held(_) | Node::Decimal { .. } | Node::Pi => None,
+        Node::State(_) | Node::Ranged(_) | Node::Held(_) | Node::Decimal { .. } | Node::Pi | Node::Single(_) => None,
     };
     let used = system.graph.needed(&[&system.motions()[..], system.holds()].concat());
     let suspects: Vec<_> = used.into_iter().filter_map(&mut suspect).collect();

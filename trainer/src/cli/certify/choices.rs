@@ -1,8 +1,8 @@
 //! The values of `--method` and `--device`. The library's own types know nothing of clap.
 
+use crate::Method;
+use crate::device::{Device, DeviceError};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use roacert::Method;
-use roacert::device::{Device, DeviceError};
 
 pub fn methods() -> impl TypedValueParser<Value = Method> {
     one_of(Method::ALL, Method::name, |method| match method {

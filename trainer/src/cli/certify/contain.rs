@@ -1,9 +1,9 @@
 //! The options that name states which the set must contain.
 
+use crate::certify::Required;
 use crate::cli::Failure;
 use crate::cli::log_options::LogOptions;
-use roacert::certify::Required;
-use roacert::suggestion;
+use crate::suggestion;
 use roacert_verifier::system::State;
 use std::path::{Path, PathBuf};
 

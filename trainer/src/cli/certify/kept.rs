@@ -1,10 +1,10 @@
 //! What a run that was cut short must not replace.
 
+use crate::certify::{Sampled, volume};
 use crate::cli::Status;
-use roacert::certify::{Sampled, volume};
-use roacert::system_file::differences;
-use roacert::verifier::certificate::Certificate;
-use roacert::{CertificateFile, Certified};
+use crate::system_file::differences;
+use crate::verifier::certificate::Certificate;
+use crate::{CertificateFile, Certified};
 use serde::{Serialize, Serializer};
 use std::mem::discriminant;
 use std::path::{Path, PathBuf};
@@ -73,8 +73,8 @@ impl Why {
         let (theirs, bytes) = (volume(&old.runtime()), new.certificate.to_bytes());
         let replaces =
             bytes == old.bytes || Sampled { value: new.volume, error: new.volume_error }.clearly_exceeds(theirs);
-        let same_fingerprint = roacert::runtime::Certificate::load(&bytes)
-            .is_ok_and(|new| new.fingerprint() == old.runtime().fingerprint());
+        let same_fingerprint =
+            crate::runtime::Certificate::load(&bytes).is_ok_and(|new| new.fingerprint() == old.runtime().fingerprint());
         (!replaces).then_some(Self::Larger { volume: theirs.value, volume_error: theirs.error, same_fingerprint })
     }
 }
@@ -86,7 +86,7 @@ fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use roacert::{Method, Options, SystemFile, certify};
+    use crate::{Method, Options, SystemFile, certify};
 
     const CUBIC: &str = "name = 'cubic'\nstates = [{ name = 'x', range = [-2, 2] }]\ndynamics.x = '-x + x^3'";
 
@@ -94,7 +94,7 @@ mod tests {
     fn cut_short(system: &str, share: f32) -> Certified {
         let mut new = certify(&SystemFile::parse(system).unwrap(), &Options::new().method(Method::Quadratic)).unwrap();
         new.certificate.c_max *= share;
-        let measured = volume(&roacert::runtime::Certificate::load(&new.certificate.to_bytes()).unwrap());
+        let measured = volume(&crate::runtime::Certificate::load(&new.certificate.to_bytes()).unwrap());
         Certified { volume: measured.value, volume_error: measured.error, cut_short: true, ..new }
     }
 
@@ -136,7 +136,7 @@ mod tests {
     #[test]
     fn what_cannot_be_compared_is_kept_and_is_no_success() {
         let new = cut_short(CUBIC, 1.0);
-        let claim = roacert::verifier::certificate::Claim::Trap { c_min: 1e-3, witness: vec![0.0] };
+        let claim = crate::verifier::certificate::Claim::Trap { c_min: 1e-3, witness: vec![0.0] };
         let trap = Certificate { claim, ..cut_short(CUBIC, 0.5).certificate }.to_bytes();
         for (old, reason) in [(&trap[..], "other_claim"), (&trap[..40], "unreadable")] {
             let (json, status) = kept(old, &new, false).unwrap();

@@ -2,9 +2,9 @@
 
 use super::Arguments;
 use super::choices::explain_device;
+use crate::Method;
+use crate::certify::{BadRequest, CertifyError, Reason};
 use crate::cli::{Failure, Status};
-use roacert::Method;
-use roacert::certify::{BadRequest, CertifyError, Reason};
 
 pub fn explain(error: &CertifyError, arguments: &Arguments) -> Failure {
     let (status, hint) = match error {

@@ -1,11 +1,10 @@
 //! What `certify` prints once it has proved something. `docs/certify.md` describes it.
 
 use super::kept::{Kept, Why};
-use crate::cli::output::Output;
-use roacert::Certified;
-use roacert::certify::figures::{at_least, at_most, bounds, inward, sampled, sampled_percent, short, within};
-use roacert::certify::{LeftOut, Limit};
-use roacert::verifier::certificate::Claim;
+use crate::Certified;
+use crate::certify::figures::{at_least, at_most, bounds, inward, sampled, sampled_percent, short, within};
+use crate::certify::{LeftOut, Limit};
+use crate::verifier::certificate::Claim;
 use serde::Serialize;
 use std::time::Duration;
 
@@ -18,14 +17,14 @@ const SMALL: f64 = 0.9;
 pub struct Summary<'a> {
     #[serde(flatten)]
     certified: &'a Certified,
-    output: String,
+    output: Option<String>,
     kept: Option<&'a Kept>,
     seconds: f64,
 }
 
 impl<'a> Summary<'a> {
-    pub fn new(certified: &'a Certified, output: &Output, kept: Option<&'a Kept>, time: Duration) -> Self {
-        Self { certified, output: output.to_string(), kept, seconds: time.as_secs_f64() }
+    pub fn new(certified: &'a Certified, output: Option<String>, kept: Option<&'a Kept>, time: Duration) -> Self {
+        Self { certified, output, kept, seconds: time.as_secs_f64() }
     }
 
     pub fn json(&self) -> serde_json::Result<String> {
@@ -56,7 +55,8 @@ impl<'a> Summary<'a> {
         rows.push(("time", format!("{:.1} s", self.seconds)));
         let controller = match system.period().map(short).zip(system.sampling.as_ref()) {
             Some((period, sampling)) => {
-                format!("a digital controller with a period of {period} s and a delay of {} tick", sampling.delay)
+                let delay = if sampling.delay == 0 { "no delay" } else { "a delay of 1 tick" };
+                format!("a digital controller with a period of {period} s and {delay}")
             }
             None => "a continuous-time controller. For the loop that firmware runs, add [sampling] to the system file"
                 .into(),
@@ -65,10 +65,8 @@ impl<'a> Summary<'a> {
         let claim = certificate.claim.name();
         let kept = self.kept.map(kept_text).unwrap_or_default();
         let left_out = self.certified.left_out.as_ref().map(left_out_text).unwrap_or_default();
-        format!(
-            "proved a {claim} for {}: {}\n{rows}The claim is for {controller}.\n{kept}{left_out}",
-            system.name, self.output
-        )
+        let output = self.output.as_ref().map(|output| format!(": {output}")).unwrap_or_default();
+        format!("proved a {claim} for {}{output}\n{rows}The claim is for {controller}.\n{kept}{left_out}", system.name)
     }
 
     /// The equilibrium, and a row for each state's reach.

@@ -3,11 +3,13 @@
 //! Each step yields an interval and a Taylor model. The interval is the better of the plain one and
 //! the model's range: it decides domains and corners, and the model keeps the cancellation.
 
+use super::layer::Sums;
 use super::step::{Step, floored, plain_range};
+use super::trail::Trail;
 use super::{Instruction, Tape};
 use crate::enclosure::interval::{Ball, Interval};
 use crate::enclosure::model::Model;
-use crate::enclosure::{Boxes, Domain, Lanes, Mask};
+use crate::enclosure::{Boxes, Domain, Lanes, Mask, corner};
 use crate::hints::blame;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -18,6 +20,9 @@ pub struct Evaluator<'a, S: Simd> {
     tape: &'a Tape,
     ranges: Vec<Interval<S>>,
     models: Vec<Model<S>>,
+    sums: Sums<S>,
+    bend: Model<S>,
+    trail: Option<Trail<S>>,
     /// For each coordinate, a rough measure of its part in the last models' remainders.
     pub blame: Vec<Lanes<S>>,
 }
@@ -27,7 +32,19 @@ impl<'a, S: Simd> Evaluator<'a, S> {
     pub fn new(simd: S, tape: &'a Tape, variables: usize) -> Self {
         let ranges = vec![Interval::splat(simd, Ball::default()); tape.slots];
         let models = vec![Model::new(simd, variables); tape.slots];
-        Self { simd, tape, ranges, models, blame: vec![Lanes::splat(simd, 0.0); variables] }
+        let (sums, bend) = (Sums::new(simd, tape.widest(), variables), Model::new(simd, variables));
+        Self { simd, tape, ranges, models, sums, bend, trail: None, blame: vec![Lanes::splat(simd, 0.0); variables] }
+    }
+
+    /// The same, but it leaves a trail: for [`Evaluator::weigh`], and to tighten the outputs of networks.
+    pub fn with_trail(self) -> Self {
+        Self { trail: Trail::new(self.simd, self.tape, self.blame.len()), ..self }
+    }
+
+    /// After [`Evaluator::enclose`], a bound on the sum of each affine weight times the error of its output's polynomial.
+    /// It is often far below what the remainders give, and it says whom to blame. None without a trail.
+    pub fn weigh(&mut self, weights: &[Model<S>]) -> Option<Lanes<S>> {
+        Some(self.trail.as_mut()?.weigh(self.simd, self.tape, weights, &mut self.blame))
     }
 
     /// Output `i` of the last [`Evaluator::enclose`].
@@ -46,13 +63,8 @@ impl<'a, S: Simd> Evaluator<'a, S> {
     pub fn enclose_ranges(&mut self, simd: S, inputs: &[Interval<S>]) -> (Mask<S>, Mask<S>) {
         let (mut defined, mut jumps) = (Mask::splat(simd, true), Mask::splat(simd, false));
         for &Instruction { step, nonnegative, slot } in &self.tape.instructions {
-            let operands = if matches!(step, Step::Input(_)) { inputs } else { &self.ranges };
-            let (range, in_domain) = plain_range(
-                simd,
-                step,
-                #[inline(always)]
-                |place| operands[place],
-            );
+            let (range, in_domain) =
+                if let Step::Input(i) = step { (inputs[i], defined) } else { self.plain_range(simd, step) };
             defined &= in_domain & range.is_bounded();
             if matches!(step, Step::Jump(_)) {
                 jumps |= range.low.simd_lt(range.high);
@@ -60,6 +72,22 @@ impl<'a, S: Simd> Evaluator<'a, S> {
             self.ranges[slot] = floored(range, nonnegative);
         }
         (defined, defined & !jumps)
+    }
+
+    /// For any step but an input.
+    #[inline(always)]
+    fn plain_range(&mut self, simd: S, step: Step) -> (Interval<S>, Mask<S>) {
+        if let Step::Neuron { layer, row: 0 } = step {
+            self.sums.enclose_ranges(simd, &self.tape.layers[layer], &self.ranges);
+        }
+        plain_range(
+            simd,
+            step,
+            #[inline(always)]
+            |place| {
+                if matches!(step, Step::Neuron { .. }) { self.sums.plain[place].range() } else { self.ranges[place] }
+            },
+        )
     }
 
     /// Models and ranges. With `boxes`, a corner that a box straddles takes the side that they
@@ -73,47 +101,75 @@ impl<'a, S: Simd> Evaluator<'a, S> {
         let (mut defined, mut undefined) = (Mask::splat(simd, true), Mask::splat(simd, false));
         let (zero, one) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0));
         self.blame.fill(zero);
-        for &Instruction { step, nonnegative, slot } in &self.tape.instructions {
+        for (index, &Instruction { step, nonnegative, slot }) in self.tape.instructions.iter().enumerate() {
+            let (plain, in_domain) =
+                if let Step::Input(i) = step { (inputs[i].range(), defined) } else { self.plain_range(simd, step) };
+            if let Step::Neuron { layer, row: 0 } = step {
+                self.sums.enclose(simd, &self.tape.layers[layer], &self.models);
+            }
             let (before, rest) = self.models.split_at_mut(slot);
             let (model, after) = rest.split_first_mut().expect("the tape has counted its slots");
-            let models = Others { before, after };
-            let ranges = &self.ranges;
-            let (plain, in_domain) = if let Step::Input(i) = step {
-                (inputs[i].range(), defined)
-            } else {
-                plain_range(
-                    simd,
-                    step,
-                    #[inline(always)]
-                    |place| ranges[place],
-                )
-            };
+            let (models, ranges, mut gains) = (Others { before, after }, &self.ranges, [zero; 3]);
             match step {
                 Step::Constant(_) => model.set_range(floored(plain, nonnegative)),
                 Step::Input(i) => model.set(&inputs[i]),
-                Step::Scale(a, factor) => model.set_scaled(&models[a], factor),
-                Step::Sum(a, b, sign) => model.set_blend(&models[a], &models[b], [one, zero + sign]),
-                Step::Product(a, b) => model.set_product(&models[a], &models[b]),
-                Step::Square(a) => model.set_product(&models[a], &models[a]),
+                Step::Neuron { row, .. } => std::mem::swap(model, &mut self.sums.models[row]),
+                Step::Scale(a, factor) => {
+                    gains[0] += factor.middle;
+                    model.set_scaled(&models[a], factor);
+                }
+                Step::Sum(a, b, sign) => {
+                    gains = [one, zero + sign, zero];
+                    model.set_blend(&models[a], &models[b], [gains[0], gains[1]]);
+                }
+                Step::Product(a, b) => {
+                    gains = [models[b].middle(), models[a].middle(), zero];
+                    model.set_product(&models[a], &models[b]);
+                }
+                Step::Square(a) => {
+                    gains[0] = models[a].middle() * 2.0;
+                    model.set_product(&models[a], &models[a]);
+                }
                 Step::Function(a, function) => {
                     undefined |= defined & function.rejects(ranges[a]);
                     let parabola = function.parabola(ranges[a], plain);
-                    model.set_function(&models[a], &parabola);
+                    gains[0] = model.set_function(&models[a], &parabola);
                     blame::of_function(&mut self.blame, &models[a], parabola.error, plain.magnitude());
                 }
                 Step::Corner { a, b, lead, sign } => {
                     let (above, below) = sides(&models[lead], ranges[lead], &mut boxes);
-                    // For any s in [0, 1], max(d, 0) - s d lies between 0 and its value at an end of d's range.
                     let Interval { low, high } = ranges[lead];
                     let s = above.select(one, below.select(zero, (high / (high - low)).max(0.0).min(1.0)));
-                    let gap = (above | below).select(zero, (-s * low).max((1.0 - s) * high) * 0.5);
-                    model.set_blend(&models[a], &models[b], [s, 1.0 - s]);
-                    model.shift(gap * sign, gap);
-                    blame::of_function(&mut self.blame, &models[lead], gap, plain.magnitude());
+                    gains = [s, 1.0 - s, zero];
+                    model.set_blend(&models[a], &models[b], [gains[0], gains[1]]);
+                    if !(above | below).all_true() {
+                        // The corner is that blend plus `sign * (max(lead, 0) - s * lead)`.
+                        let parabola = corner::relaxed(&models[lead], ranges[lead], s, !(above | below));
+                        gains[2] = self.bend.set_function(&models[lead], &parabola) * sign;
+                        model.add(&self.bend, sign);
+                        blame::of_function(&mut self.blame, &models[lead], parabola.error, plain.magnitude());
+                    }
                 }
                 Step::Jump(a) => {
                     let (above, below) = sides(&models[a], ranges[a], &mut boxes);
                     model.set_range(Interval { low: above.select(one, zero), high: below.select(zero, one) });
+                }
+            }
+            if let Some(trail) = &mut self.trail {
+                let ((operands, count), mut carried) = (step.operands(), zero);
+                for (&operand, gain) in operands[..count].iter().zip(&gains) {
+                    carried = gain.abs().mul_add(models[operand].remainder, carried);
+                }
+                let bound = if matches!(step, Step::Neuron { .. }) { self.sums.rounding() } else { model.remainder };
+                trail.note(index, gains, bound, carried);
+                let shares = &mut trail.shares[index * self.blame.len()..][..self.blame.len()];
+                if let Step::Function(a, _) | Step::Square(a) | Step::Corner { lead: a, .. } = step {
+                    blame::share(shares, [&models[a]; 2]);
+                } else if let Step::Product(a, b) = step {
+                    blame::share(shares, [&models[a], &models[b]]);
+                }
+                if matches!(step, Step::Neuron { layer, .. } if self.tape.layers[layer].is_narrow()) {
+                    trail.tighten(simd, self.tape, index, model);
                 }
             }
             defined &= in_domain & plain.is_bounded() & model.is_bounded();

@@ -1,10 +1,11 @@
 //! From a graph's nodes to steps, with constants folded.
 
+use super::layer::Layer;
 use super::step::{Step, floored, plain_range};
 use crate::enclosure::HUGE;
 use crate::enclosure::interval::{Ball, Interval};
 use crate::enclosure::smooth::Smooth;
-use crate::graph::{Binary, Graph, Id, Node, Unary, nearest};
+use crate::graph::{Binary, Graph, Id, Node, Stage, Unary, nearest};
 use crate::simd::with_simd;
 use fearless_simd::{Level, prelude::*};
 use std::f64::consts::{FRAC_PI_2, PI};
@@ -15,6 +16,7 @@ pub(super) struct Lowered {
     /// Each with whether its form alone makes it at least zero. Rounding outward would lose that,
     /// and with it `sqrt(x^2 + y^2)` at the origin.
     pub steps: Vec<(Step, bool)>,
+    pub layers: Vec<Layer>,
     pub outputs: Vec<usize>,
 }
 
@@ -22,13 +24,25 @@ impl Lowered {
     pub fn new(graph: &Graph, outputs: &[Id], states: usize, parameters: usize) -> Self {
         let mut tape = Self::default();
         let mut places = vec![0; graph.nodes().len()];
-        for id in graph.needed(outputs) {
+        for stage in graph.stages(outputs) {
+            let id = match stage {
+                Stage::Node(id) => id,
+                Stage::Layer(layer) => {
+                    for (row, &id) in layer.outputs.iter().enumerate() {
+                        places[id as usize] = tape.push(Step::Neuron { layer: tape.layers.len(), row });
+                    }
+                    let inputs = layer.inputs.iter().map(|&id| places[id as usize]).collect();
+                    tape.layers.push(Layer::new(inputs, layer.biases, layer.weights));
+                    continue;
+                }
+            };
             places[id as usize] = match graph.node(id) {
                 Node::State(i) => tape.push(Step::Input(i.into())),
                 Node::Ranged(i) => tape.push(Step::Input(states + usize::from(i))),
                 Node::Held(i) => tape.push(Step::Input(states + parameters + usize::from(i))),
                 Node::Decimal { digits, exponent } => tape.push(Step::Constant(decimal(digits, exponent))),
                 Node::Pi => tape.push(Step::Constant(rounded(PI))),
+                Node::Single(bytes) => tape.push(Step::Constant(Ball::exact(f32::from_le_bytes(bytes).into()))),
                 Node::Unary(op, a) => tape.unary(op, places[a as usize]),
                 Node::Binary(op, a, b) => tape.binary(op, places[a as usize], places[b as usize]),
             };
@@ -55,6 +69,7 @@ impl Lowered {
             Unary::Sin => Step::Function(a, Smooth::Sin),
             Unary::Atan => Step::Function(a, Smooth::Atan),
             Unary::Tanh => Step::Function(a, Smooth::Tanh),
+            Unary::Softplus => Step::Function(a, Smooth::Softplus),
             Unary::Cos => {
                 let quarter_turn = self.push(Step::Constant(rounded(FRAC_PI_2)));
                 Step::Function(self.binary(Binary::Add, a, quarter_turn), Smooth::Sin)
@@ -72,6 +87,7 @@ impl Lowered {
     fn binary(&mut self, op: Binary, a: usize, b: usize) -> usize {
         let step = match op {
             Binary::Add => Step::Sum(a, b, 1.0),
+            Binary::Sub if self.known(b) == Some(Ball::exact(0.0)) => return a,
             Binary::Sub => Step::Sum(a, b, -1.0),
             Binary::Mul => match (self.known(a), self.known(b)) {
                 (Some(factor), _) => Step::Scale(b, factor),
@@ -92,12 +108,12 @@ impl Lowered {
     fn push(&mut self, step: Step) -> usize {
         let signless = |place: usize| self.steps[place].1;
         let nonnegative = match step {
-            Step::Input(_) => false,
+            Step::Input(_) | Step::Neuron { .. } => false,
             Step::Constant(value) => value.low() >= 0.0,
             Step::Scale(a, factor) => signless(a) && factor.low() >= 0.0,
             Step::Sum(a, b, sign) => sign > 0.0 && signless(a) && signless(b),
             Step::Product(a, b) => signless(a) && signless(b),
-            Step::Square(_) | Step::Jump(_) | Step::Function(_, Smooth::Sqrt | Smooth::Exp) => true,
+            Step::Square(_) | Step::Jump(_) | Step::Function(_, Smooth::Sqrt | Smooth::Exp | Smooth::Softplus) => true,
             Step::Function(a, function) => signless(a) && !matches!(function, Smooth::Sin | Smooth::Ln),
             Step::Corner { a, b, sign, .. } if sign > 0.0 => signless(a) || signless(b),
             Step::Corner { a, b, .. } => signless(a) && signless(b),
@@ -109,7 +125,7 @@ impl Lowered {
 
     /// The value of a step whose operands are all constant, if it is defined.
     fn fold<S: Simd>(&self, simd: S, step: Step) -> Option<Ball> {
-        if matches!(step, Step::Input(_) | Step::Constant(_)) {
+        if matches!(step, Step::Input(_) | Step::Constant(_) | Step::Neuron { .. }) {
             return None;
         }
         let all_known = std::cell::Cell::new(true);

@@ -4,14 +4,17 @@
 //! a graph of any size needs only the memory of the results that are in use at once.
 
 mod evaluator;
+mod layer;
 mod lower;
 mod step;
+mod trail;
 
 pub use evaluator::Evaluator;
 
 use super::HUGE;
 use super::interval::Ball;
 use crate::graph::{Graph, Id};
+use layer::Layer;
 use lower::Lowered;
 use step::Step;
 
@@ -29,6 +32,7 @@ struct Instruction {
 #[derive(Clone, Debug, Default)]
 pub struct Tape {
     instructions: Vec<Instruction>,
+    layers: Vec<Layer>,
     slots: usize,
     /// The slot of each output.
     outputs: Vec<usize>,
@@ -37,16 +41,13 @@ pub struct Tape {
 impl Tape {
     /// Lowers `outputs`, folding constants.
     pub fn new(graph: &Graph, outputs: &[Id], states: usize, parameters: usize) -> Self {
-        let Lowered { steps, outputs } = Lowered::new(graph, outputs, states, parameters);
+        let Lowered { steps, mut layers, outputs } = Lowered::new(graph, outputs, states, parameters);
         // How often each result is still to be read. An output's count never comes down to zero.
         let mut reads = vec![0usize; steps.len()];
-        outputs.iter().for_each(|&place| reads[place] += 1);
-        for (step, _) in &steps {
-            step.map(|place| {
-                reads[place] += 1;
-                place
-            });
-        }
+        let operands =
+            steps.iter().map(|(step, _)| step.operands()).flat_map(|(all, count)| all.into_iter().take(count));
+        let inputs = layers.iter().flat_map(|layer| &layer.inputs);
+        outputs.iter().chain(inputs).copied().chain(operands).for_each(|place| reads[place] += 1);
 
         let (mut tape, mut slot_of, mut free) = (Self::default(), vec![usize::MAX; steps.len()], Vec::new());
         for (place, &(step, nonnegative)) in steps.iter().enumerate() {
@@ -58,14 +59,23 @@ impl Tape {
             }
             slot_of[place] = free.pop().unwrap_or(tape.slots);
             tape.slots = tape.slots.max(slot_of[place] + 1);
-            let step = step.map(|operand| {
+            let mut read = |operand: usize| {
                 reads[operand] -= 1;
                 free.extend((reads[operand] == 0).then_some(slot_of[operand]));
                 slot_of[operand]
-            });
+            };
+            if let Step::Neuron { layer, row: 0 } = step {
+                layers[layer].inputs.iter_mut().for_each(|input| *input = read(*input));
+            }
+            let step = step.map(read);
             tape.instructions.push(Instruction { step, nonnegative, slot: slot_of[place] });
         }
-        Self { outputs: outputs.iter().map(|&place| slot_of[place]).collect(), ..tape }
+        Self { outputs: outputs.iter().map(|&place| slot_of[place]).collect(), layers, ..tape }
+    }
+
+    /// The most inputs or sums of any layer; zero without one.
+    pub(super) fn widest(&self) -> usize {
+        self.layers.iter().map(Layer::width).max().unwrap_or(0)
     }
 
     /// The value of a constant node; none if it is not constant, or cannot be shown to be defined.

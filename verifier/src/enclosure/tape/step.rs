@@ -25,13 +25,19 @@ pub(super) enum Step {
     },
     /// [`Unary::Step`](crate::graph::Unary::Step).
     Jump(usize),
+    /// One weighted sum of a layer. A layer's steps follow each other, and the first reads the inputs of all.
+    Neuron {
+        layer: usize,
+        row: usize,
+    },
 }
 
 impl Step {
     /// The same step, with each operand replaced.
+    #[inline(always)]
     pub(super) fn map(self, mut operand: impl FnMut(usize) -> usize) -> Self {
         match self {
-            Self::Input(_) | Self::Constant(_) => self,
+            Self::Input(_) | Self::Constant(_) | Self::Neuron { .. } => self,
             Self::Scale(a, factor) => Self::Scale(operand(a), factor),
             Self::Sum(a, b, sign) => Self::Sum(operand(a), operand(b), sign),
             Self::Product(a, b) => Self::Product(operand(a), operand(b)),
@@ -43,6 +49,17 @@ impl Step {
             Self::Jump(a) => Self::Jump(operand(a)),
         }
     }
+
+    /// Those operands in the same order, and their number.
+    #[inline(always)]
+    pub(super) fn operands(self) -> ([usize; 3], usize) {
+        let (mut places, mut count) = ([0; 3], 0);
+        self.map(|place| {
+            (places[count], count) = (place, count + 1);
+            place
+        });
+        (places, count)
+    }
 }
 
 #[inline(always)]
@@ -50,7 +67,8 @@ pub(super) fn floored<S: Simd>(range: Interval<S>, nonnegative: bool) -> Interva
     if nonnegative { Interval { low: range.low.max(0.0), high: range.high.max(0.0) } } else { range }
 }
 
-/// A step's range by plain interval arithmetic, and where its operands are in its domain.
+/// A step's range by plain interval arithmetic, and where its operands are in its domain. For an input or
+/// a neuron, `range` is asked for that input or row.
 #[inline(always)]
 pub(super) fn plain_range<S: Simd>(
     simd: S,
@@ -59,7 +77,7 @@ pub(super) fn plain_range<S: Simd>(
 ) -> (Interval<S>, Mask<S>) {
     let mut defined = Mask::splat(simd, true);
     let result = match step {
-        Step::Input(i) => range(i),
+        Step::Input(i) | Step::Neuron { row: i, .. } => range(i),
         Step::Constant(value) => Interval::splat(simd, value),
         Step::Scale(a, factor) => range(a).times(Interval::splat(simd, factor)),
         Step::Sum(a, b, sign) => range(a).plus(if sign > 0.0 { range(b) } else { range(b).negated() }),
