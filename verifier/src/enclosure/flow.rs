@@ -173,8 +173,7 @@ impl<'a, S: Simd> Flow<'a, S> {
             }
         });
         let now = Evaluator::new(simd, &dynamics.now, d);
-        let now =
-            if dynamics.now.widest() > 0 || between.is_none() && tangents.is_empty() { now.with_trail() } else { now };
+        let now = if dynamics.now.widest() > 0 { now.with_trail() } else { now };
         Self { simd, chart: Forms::new(simd, d, forms), now, between, motion: vec![zero; dynamics.states] }
     }
 
