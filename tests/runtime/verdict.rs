@@ -95,8 +95,16 @@ fn states_within_ulps_of_a_rim_are_never_falsely_inside() {
             verdict => verdict.margin().is_some(),
         };
         for level in [loaded.c_max()].into_iter().chain(loaded.c_min()) {
-            let mut candidates = (0..2_000_000).map(|_| random_state(random, &certificate));
-            let start = candidates.find(|state| says(state, level)).expect(&name);
+            // An inner set may be too small to hit by chance, so this walks downhill.
+            let mut start = random_state(random, &certificate);
+            for _ in 0..20_000 {
+                let (share, other) = (random.random::<f32>().powi(4), random_state(random, &certificate));
+                let next: Vec<_> = start.iter().zip(&other).map(|(s, x)| s + share * (x - s)).collect();
+                if loaded.value(&next).is_some_and(|value| loaded.value(&start).is_none_or(|last| value < last)) {
+                    start = next;
+                }
+            }
+            assert!(says(&start, level), "{name}");
             let mut answers = [0; 2];
             for _ in 0..150 {
                 let far: Vec<_> =
