@@ -37,7 +37,7 @@ impl System {
     /// The valid system whose [`to_bytes`](Self::to_bytes) are exactly `bytes`.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self, InvalidSystem> {
         // Encoding again shows up trailing bytes, a padded number, and a repeated node, which would shift later ids.
-        let system = decoded(name, bytes).ok().filter(|system| system.to_bytes() == bytes);
+        let system = decoded(name, bytes).filter(|system| system.to_bytes() == bytes);
         let system = system.ok_or(InvalidSystem::Encoding)?;
         system.validate().map(|()| system)
     }
@@ -48,11 +48,11 @@ impl System {
     }
 }
 
-fn decoded(name: &str, bytes: &[u8]) -> postcard::Result<System> {
-    let (lists, networks): (Lists, _) = postcard::take_from_bytes(bytes)?;
+fn decoded(name: &str, bytes: &[u8]) -> Option<System> {
+    let (lists, networks): (Lists, _) = postcard::take_from_bytes(bytes).ok()?;
     let mut graph = Graph::default();
     items::<Node>(&lists.nodes)?.into_iter().for_each(|node| _ = graph.push(node));
-    Ok(System {
+    Some(System {
         name: name.into(),
         graph,
         states: items(&lists.states)?,
@@ -70,16 +70,19 @@ fn decoded(name: &str, bytes: &[u8]) -> postcard::Result<System> {
 
 /// The items in postcard's encoding, back to back.
 pub fn encoded<T: Serialize>(items: impl IntoIterator<Item = T>) -> Vec<u8> {
-    let append = |bytes, item| postcard::to_extend(&item, bytes).expect("a Vec takes any of the format's types");
-    items.into_iter().fold(Vec::new(), append)
+    let mut bytes = Vec::new();
+    for item in items {
+        postcard::to_extend(&item, &mut bytes).expect("a Vec takes any of the format's types");
+    }
+    bytes
 }
 
-fn items<T: DeserializeOwned>(mut bytes: &[u8]) -> postcard::Result<Vec<T>> {
+fn items<T: DeserializeOwned>(mut bytes: &[u8]) -> Option<Vec<T>> {
     let mut items = Vec::new();
     while !bytes.is_empty() {
         let item;
-        (item, bytes) = postcard::take_from_bytes(bytes)?;
+        (item, bytes) = postcard::take_from_bytes(bytes).ok()?;
         items.push(item);
     }
-    Ok(items)
+    Some(items)
 }
