@@ -89,11 +89,11 @@ impl Folder {
 /// a trap if there is a `c_min`, else a basin about the origin.
 pub fn unit_ball(text: &str, c_min: Option<f32>) -> Certificate {
     let system = roacert::SystemFile::parse(text).unwrap().system;
-    let (n, ranged) = (system.states.len(), system.ranged.len());
-    let diagonal = |value| (0..n).map(|i| (0..n).map(|j| if i == j { value } else { 0.0 }).collect()).collect();
-    let origin = vec![0.0; n];
-    let core = Core { rate: 0.1, centre: origin.clone(), shifts: vec![origin.clone(); ranged], factor: diagonal(8.0) };
-    let basin = Claim::Basin { epsilon: 0.125, parts: vec![1; ranged], cores: vec![core] };
+    let (n, ranged) = (system.states.len(), system.setpoints + system.parameter_count());
+    let diagonal = |n, value| (0..n).map(|i| (0..n).map(|j| if i == j { value } else { 0.0 }).collect()).collect();
+    let (origin, centre) = (vec![0.0; n], vec![0.0; n - system.setpoints]);
+    let core = Core { rate: 0.1, shifts: vec![centre.clone(); ranged], factor: diagonal(centre.len(), 8.0), centre };
+    let basin = Claim::Basin { epsilon: 0.125, parts: vec![1; ranged], cores: vec![core], inner: None };
     Certificate {
         method: "quadratic".into(),
         network: Network {
@@ -103,7 +103,7 @@ pub fn unit_ball(text: &str, c_min: Option<f32>) -> Certificate {
             head: Head::Squares,
             offsets: Vec::new(),
             output_weights: Vec::new(),
-            factor: diagonal(1.0),
+            factor: diagonal(n, 1.0),
         },
         inner_ranges: system.state_ranges().iter().map(|range| range.map(|end| end as f32)).collect(),
         c_max: 1.0,

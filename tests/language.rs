@@ -1,8 +1,9 @@
-//! Vectors, matrices, tables and functions, through the commands.
+//! Vectors, matrices, tables, functions, setpoints, disturbances and delays, through the commands.
 
-use crate::common::{Folder, Run, unit_ball};
+use crate::common::{Folder, Run, repository, unit_ball};
+use crate::soundness::escape::escape;
 use roacert_verifier::Obligation::{self, Decrease, Defined};
-use roacert_verifier::certificate::Claim;
+use roacert_verifier::certificate::{Certificate, Claim};
 
 /// Verifies the claim that the unit ball is a basin of `x' = rate`, for a state of `size` elements.
 fn verify_unit_ball(size: usize, rate: &str) -> Run {
@@ -108,4 +109,102 @@ fn the_elements_of_vectors_have_names_in_every_command() {
         "{header}"
     );
     assert!(exported("smt2", "cart.smt2").contains("State 1 is x_1"));
+}
+
+const SERVO: &str = r#"name = "servo"
+states = [{ name = "x", range = [-2, 2], unit = "m" }]
+parameters.load.range = [-0.1, 0.1]
+setpoints.r = { range = [-1, 1], unit = "m" }
+dynamics.x = "clamp(2*(r - x), -1, 1) - load"
+"#;
+
+#[test]
+fn a_setpoint_is_the_last_entry_of_a_state_in_every_command() {
+    let folder = Folder::new();
+    folder.write("servo.toml", SERVO);
+    let summary = folder.run(&["certify", "servo.toml", "--json"]).exits(0).json();
+    assert!(summary["least_coverage"].as_f64().unwrap() > 0.9, "{summary}");
+    assert_eq!(escape(&certificate(&folder, "servo.cert"), 20), None);
+    folder.run(&["verify", "servo.cert", "--system", "servo.toml"]).exits(0);
+    folder.write("wider.toml", SERVO.replace("[-1, 1]", "[-1, 1.5]"));
+    folder.run(&["verify", "servo.cert", "--system", "wider.toml"]).exits(1);
+
+    folder.write("inside.csv", "r,x\n0.9,0.8\n-0.9,0\n");
+    folder.write("outside.csv", "r,x\n1.1,1.1\n");
+    folder.run(&["check", "servo.cert", "--states", "inside.csv"]).exits(0);
+    folder.run(&["check", "servo.cert", "--states", "outside.csv"]).exits(1);
+    assert!(folder.run(&["inspect", "servo.cert"]).exits(0).stdout.contains("setpoint"));
+    folder.run(&["plot", "servo.cert", "-o", "servo.svg"]).exits(0);
+    folder.run(&["export", "servo.cert", "--format", "smt2", "-o", "servo.smt2"]).exits(0);
+    let header = folder.run(&["export", "servo.cert", "--format", "c", "-o", "-"]).exits(0).stdout;
+    assert!(header.contains("#define SERVO_SETPOINTS 1") && header.contains("#define SERVO_STATE_R 1"), "{header}");
+}
+
+fn certificate(folder: &Folder, name: &str) -> Certificate {
+    Certificate::from_bytes(&folder.read(name)).unwrap()
+}
+
+/// Certifies a loop of one state x, with `error` among its keys, and gives what it ends within.
+fn final_bound(error: &str, rest: &str, options: &[&str]) -> f64 {
+    let folder = Folder::new();
+    folder.write("a.toml", format!("name = 'a'\nstates = [{{ name = 'x', range = [-2, 2] {error} }}]\n{rest}"));
+    let summary = folder.run(&[&["certify", "a.toml", "--json"], options].concat()).exits(0).json();
+    folder.run(&["verify", "a.cert", "--system", "a.toml"]).exits(0);
+    folder.run(&["inspect", "a.cert"]).exits(0);
+    folder.run(&["plot", "a.cert", "-o", "a.svg"]).exits(0);
+    assert_eq!(escape(&certificate(&folder, "a.cert"), 10), None);
+    summary["final_bounds"][0][1].as_f64().unwrap_or_else(|| panic!("{summary}"))
+}
+
+#[test]
+fn disturbances_and_noise_give_a_trap_that_ends_near_the_true_bound() {
+    let gust = final_bound("", "disturbances.w.range = [-0.2, 0.2]\ndynamics.x = '-x + w'", &[]);
+    assert!((0.2..0.3).contains(&gust), "{gust}");
+    let digital = "signals.u = '-x'\ndynamics.x = 'u'\nsampling = { period = 0.1, held = ['u'] }";
+    let noise = final_bound(", error = 0.2", digital, &[]);
+    assert!((0.2..0.3).contains(&noise), "{noise}");
+}
+
+#[test]
+fn friction_on_the_equilibrium_is_sent_to_a_trap() {
+    let (folder, rest) = (Folder::new(), "dynamics.x = '-x - 0.2*sign(x)'");
+    folder.write("a.toml", format!("name = 'a'\nstates = [{{ name = 'x', range = [-2, 2] }}]\n{rest}"));
+    assert!(folder.run(&["certify", "a.toml"]).exits(1).stderr.contains("--trap"));
+    assert!((0.0..0.2).contains(&final_bound("", rest, &["--trap"])));
+}
+
+#[test]
+fn each_tick_of_delay_counts() {
+    // With a delay of d ticks this loop is stable up to a gain of 2 sin(pi / (4 d + 2)): 0.618 for two, and 0.445 for three.
+    let certify = |delay: usize| {
+        let folder = Folder::new();
+        let sampling =
+            format!("sampling = {{ period = 1, delay = {delay}, held = [{{ name = 'u', range = [-2, 2] }}] }}");
+        let plant = "states = [{ name = 'x', range = [-2, 2] }]\nsignals.u = '-0.5*x'\ndynamics.x = 'u'";
+        folder.write("a.toml", format!("name = 'a'\n{plant}\n{sampling}"));
+        (folder.run(&["certify", "a.toml", "--method", "quadratic"]), folder)
+    };
+    let (run, folder) = certify(2);
+    run.exits(0);
+    assert_eq!(escape(&certificate(&folder, "a.cert"), 10), None);
+    assert!(certify(3).0.exits(1).stderr.contains("unstable"));
+}
+
+#[test]
+fn the_recovery_time_is_no_less_than_the_true_one_and_near_it() {
+    let folder = Folder::new();
+    folder.write("a.cert", unit_ball(crate::common::FOCUS, Some(0.25)).to_bytes());
+    let report = folder.run(&["verify", "a.cert", "--recovery-time", "--json"]).exits(0).json();
+    let (seconds, truth) = (report["recovery"]["seconds"].as_f64().unwrap_or_else(|| panic!("{report}")), 2f64.ln());
+    assert!((truth..2.0 * truth).contains(&seconds), "{report}");
+}
+
+#[test]
+fn the_examples_hold_and_nothing_escapes_from_them() {
+    for name in ["governor/carriage", "gust/lane-keeping-gust", "friction/balancing-robot-coulomb"] {
+        let folder = Folder::new();
+        let [cert, system] = ["cert", "toml"].map(|end| repository(&format!("examples/{name}.{end}")));
+        folder.run(&["verify", cert.to_str().unwrap(), "--system", system.to_str().unwrap()]).exits(0);
+        assert_eq!(escape(&Certificate::from_bytes(&std::fs::read(cert).unwrap()).unwrap(), 6), None, "{name}");
+    }
 }

@@ -53,7 +53,7 @@ fn basin(radius: f32, cores: &[(f32, f32)]) -> Claim {
         shifts: vec![vec![shift, 0.0]; parts.len()],
         factor: vec![vec![radius.recip(), 0.0], vec![0.0, radius.recip()]],
     };
-    Claim::Basin { epsilon: 0.01, cores: cores.iter().map(core).collect(), parts }
+    Claim::Basin { epsilon: 0.01, cores: cores.iter().map(core).collect(), parts, inner: None }
 }
 
 /// Certificates that are true or have one known flaw, with what its queries show.

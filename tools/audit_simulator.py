@@ -1,6 +1,7 @@
 """The audits' own reader and simulator of system files, in NumPy. It shares no code and no integrator with roacert.
 
-It reads scalar expressions, and no vectors, matrices or tables. Lengths are in widths of the ranges.
+It reads scalar expressions, and no vectors, matrices, tables or delays of several ticks.
+Lengths are in widths of the ranges.
 A state is lost only when it leaves the ranges, breaks a constraint or is seen to settle elsewhere. One that takes
 too many steps is undecided.
 """
@@ -8,6 +9,7 @@ too many steps is undecided.
 import itertools
 import math
 import re
+import sys
 from collections.abc import Callable
 from enum import IntEnum
 from functools import reduce
@@ -79,6 +81,8 @@ class Plant:
     """A system file at one choice of its ranged parameters."""
 
     def __init__(self, spec: dict, chosen: dict[str, float]) -> None:
+        if {"disturbances", "setpoints"} & set(spec) or any("error" in state for state in spec["states"]):
+            sys.exit("this audit knows no disturbances, errors or setpoints: see docs/testing.md for one that does")
         written = spec.get("parameters", {}) | chosen | spec.get("signals", {})
         code = {f"_{name}": compiled(text) for name, text in written.items()}
         order = TopologicalSorter({name: c.co_names for name, c in code.items()}).static_order()

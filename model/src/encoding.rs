@@ -1,7 +1,7 @@
 //! A system as the bytes of a certificate's model section, which `docs/format.md` specifies.
 
 use crate::graph::{Graph, Id, Node};
-use crate::system::{Sampling, System};
+use crate::system::{Embedded, Sampling, System, Uncertainty};
 use crate::validate::InvalidSystem;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,16 @@ struct Lists {
     sampling: Option<(Id, u8, Vec<u8>)>,
 }
 
+/// What follows the lists. A system that has none of these takes no byte for them, and so keeps the fingerprint that
+/// format version 1 gave it.
+#[derive(Serialize, Deserialize)]
+enum Extra {
+    Network(Embedded),
+    Setpoints(usize),
+    /// The index of a ranged value that is no parameter, its kind and its unit.
+    Varying(usize, Uncertainty, String),
+}
+
 impl System {
     /// Everything but the name. These bytes are what the fingerprint covers.
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -30,8 +40,11 @@ impl System {
             constraints: encoded(&self.constraints),
             sampling: self.sampling.as_ref().map(|s| (s.period, s.delay, encoded(&s.holds))),
         }]);
-        // They come last and take no byte when there are none, so that every older system keeps its fingerprint.
-        [lists, encoded(&self.networks)].concat()
+        let networks = self.networks.iter().cloned().map(Extra::Network);
+        let setpoints = (self.setpoints > 0).then_some(Extra::Setpoints(self.setpoints));
+        let varying = self.ranged.iter().enumerate().filter(|(_, ranged)| ranged.kind != Uncertainty::Parameter);
+        let varying = varying.map(|(index, ranged)| Extra::Varying(index, ranged.kind, ranged.unit.clone()));
+        [lists, encoded(networks.chain(setpoints).chain(varying))].concat()
     }
 
     /// The valid system whose [`to_bytes`](Self::to_bytes) are exactly `bytes`.
@@ -49,13 +62,14 @@ impl System {
 }
 
 fn decoded(name: &str, bytes: &[u8]) -> Option<System> {
-    let (lists, networks): (Lists, _) = postcard::take_from_bytes(bytes).ok()?;
+    let (lists, extras): (Lists, _) = postcard::take_from_bytes(bytes).ok()?;
     let mut graph = Graph::default();
     items::<Node>(&lists.nodes)?.into_iter().for_each(|node| _ = graph.push(node));
-    Some(System {
+    let mut system = System {
         name: name.into(),
         graph,
         states: items(&lists.states)?,
+        setpoints: 0,
         ranged: items(&lists.ranged)?,
         constants: items(&lists.constants)?,
         signals: items(&lists.signals)?,
@@ -64,8 +78,19 @@ fn decoded(name: &str, bytes: &[u8]) -> Option<System> {
             Some((period, delay, holds)) => Some(Sampling { period, delay, holds: items(&holds)? }),
             None => None,
         },
-        networks: items(networks)?,
-    })
+        networks: Vec::new(),
+    };
+    for extra in items(extras)? {
+        match extra {
+            Extra::Network(network) => system.networks.push(network),
+            Extra::Setpoints(count) => system.setpoints = count,
+            Extra::Varying(index, kind, unit) => {
+                let ranged = system.ranged.get_mut(index)?;
+                (ranged.kind, ranged.unit) = (kind, unit);
+            }
+        }
+    }
+    Some(system)
 }
 
 /// The items in postcard's encoding, back to back.

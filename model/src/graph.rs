@@ -72,7 +72,7 @@ impl Graph {
 
     /// The derivatives of `outputs` when each input moves at the rate that `rate_of` gives
     /// (`None` for zero). Corners differentiate to [`Unary::Step`], whose own derivative is taken
-    /// as zero: second derivatives hold only away from corners.
+    /// as zero: second derivatives hold only away from corners. At a jump the derivative is undefined.
     pub fn derivatives(&mut self, outputs: &[Id], rate_of: impl Fn(Input) -> Option<Id>) -> Vec<Id> {
         let mut rates = Results::over(self.needed(outputs));
         while let Some(id) = rates.next_id() {
@@ -124,8 +124,21 @@ impl Graph {
                 self.binary(Binary::Sub, one, square)
             }
             Unary::Softplus => self.sigmoid(a),
+            Unary::Switch => self.zero_unless_zero(a),
+            Unary::Floor => {
+                let pi = self.push(Node::Pi);
+                let angle = self.binary(Binary::Mul, pi, a);
+                let sine = self.unary(Unary::Sin, angle);
+                self.zero_unless_zero(sine)
+            }
         };
         self.times(slope, Some(da))
+    }
+
+    /// `0 / a`.
+    fn zero_unless_zero(&mut self, a: Id) -> Id {
+        let zero = self.integer(0);
+        self.binary(Binary::Div, zero, a)
     }
 
     /// The derivative of `value = op(a, b)`.
@@ -237,6 +250,9 @@ fn approximate_unary(op: Unary, a: f64) -> f64 {
         Unary::Atan => a.atan(),
         Unary::Tanh => a.tanh(),
         Unary::Softplus => a.max(0.0) + (-a.abs()).exp().ln_1p(),
+        Unary::Switch if a.is_nan() => a,
+        Unary::Switch => f64::from(a > 0.0),
+        Unary::Floor => a.floor(),
         Unary::Step if a == 0.0 => 0.5,
         Unary::Step => 0.5 + 0.5 * a.signum(),
     }

@@ -23,6 +23,10 @@ pub enum Unary {
     Tanh,
     /// `ln(1 + e^x)`.
     Softplus,
+    /// 1 above zero, and 0 otherwise. At zero a proof covers both.
+    Switch,
+    /// The whole number below. At a whole number a proof covers that and the one before.
+    Floor,
     /// 1 above zero, 0 below, anything between at zero. Only derivatives hold it, never a certificate.
     Step,
 }
@@ -44,7 +48,7 @@ pub enum Binary {
 pub enum Node {
     /// The state at this index.
     State(u8),
-    /// The ranged parameter at this index.
+    /// The ranged parameter, disturbance or error at this index.
     Ranged(u8),
     /// The value held since the last tick, by its index in [`Sampling::holds`](crate::system::Sampling::holds).
     Held(u8),
@@ -82,6 +86,11 @@ impl Node {
         let mut operands = [None; 2];
         self.map_operands(|operand| *operands[usize::from(operands[0].is_some())].insert(operand));
         operands.into_iter().flatten()
+    }
+
+    /// Whether its value may jump.
+    pub fn is_jump(self) -> bool {
+        matches!(self, Self::Unary(Unary::Switch | Unary::Floor, _))
     }
 
     /// The same node, with each operand replaced.

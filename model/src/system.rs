@@ -1,6 +1,6 @@
 //! A closed loop, exactly as its file writes it.
 
-use crate::graph::{Graph, Id};
+use crate::graph::{Graph, Id, Node};
 use serde::{Deserialize, Serialize};
 
 /// How a state moves.
@@ -34,13 +34,41 @@ pub struct State {
     pub motion: Motion,
 }
 
-/// A parameter known only within a range.
+/// How a value that is known only within a range may behave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Uncertainty {
+    /// It is constant, or for a digital controller changes only at ticks.
+    #[default]
+    Parameter,
+    /// It may change at any instant.
+    Disturbance,
+    /// A disturbance that the controller reads with the state at this index.
+    Error(u8),
+}
+
+impl std::fmt::Display for Uncertainty {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Parameter => "parameter",
+            Self::Disturbance => "disturbance",
+            Self::Error(_) => "error",
+        })
+    }
+}
+
+/// A value known only within a range.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ranged {
     /// Its name.
     pub name: String,
     /// The constant nodes of its range.
     pub range: [Id; 2],
+    /// How it may behave.
+    #[serde(skip)]
+    pub kind: Uncertainty,
+    /// A disturbance's or an error's unit, or nothing.
+    #[serde(skip)]
+    pub unit: String,
 }
 
 /// A constant parameter or a signal.
@@ -58,7 +86,8 @@ pub struct Named {
 pub struct Sampling {
     /// The constant node of the period in seconds.
     pub period: Id,
-    /// 0 or 1 tick. With 1, the last states store the held signals, and `holds` are those states.
+    /// In ticks. For each, the last states before any setpoints store the held signals, from the values that are applied
+    /// now to the latest. `holds` are then the first of those.
     pub delay: u8,
     /// What each held value takes at a tick.
     pub holds: Vec<Id>,
@@ -82,9 +111,11 @@ pub struct System {
     pub name: String,
     /// Every expression.
     pub graph: Graph,
-    /// The states in firmware order.
+    /// The states in firmware order, with the setpoints last.
     pub states: Vec<State>,
-    /// The ranged parameters, sorted by name.
+    /// How many of those are setpoints, whose rate is zero.
+    pub setpoints: usize,
+    /// The ranged parameters and then the disturbances, each sorted by name, and then the states' errors.
     pub ranged: Vec<Ranged>,
     /// The constant parameters, sorted by name.
     pub constants: Vec<Named>,
@@ -107,6 +138,43 @@ impl System {
     /// The ranged parameters' ranges, to about f64 precision.
     pub fn parameter_ranges(&self) -> Vec<[f64; 2]> {
         self.ranged.iter().map(|ranged| ranged.range.map(|end| self.graph.approximate(end))).collect()
+    }
+
+    /// How many of [`System::ranged`] are parameters. The rest are disturbances and errors.
+    pub fn parameter_count(&self) -> usize {
+        self.ranged.iter().take_while(|ranged| ranged.kind == Uncertainty::Parameter).count()
+    }
+
+    /// Whether it has a disturbance or an error.
+    pub fn is_disturbed(&self) -> bool {
+        self.parameter_count() < self.ranged.len()
+    }
+
+    /// The nodes at which the motion may jump.
+    pub fn jumps(&self) -> Vec<Id> {
+        let mut nodes = self.graph.needed(&[&self.motions()[..], self.holds()].concat());
+        nodes.retain(|&id| self.graph.node(id).is_jump());
+        nodes
+    }
+
+    /// The same loop, with its setpoints as its first ranged parameters. Every node keeps its id.
+    pub fn with_setpoints_ranged(&self) -> Self {
+        let (mut system, n) = (self.clone(), self.states.len().saturating_sub(self.setpoints));
+        let ranged =
+            |State { name, range, .. }| Ranged { name, range, kind: Uncertainty::Parameter, unit: String::new() };
+        system.ranged.splice(..0, system.states.split_off(n).into_iter().map(ranged));
+        if std::mem::take(&mut system.setpoints) > 0 {
+            system.graph = Graph::default();
+            // Distinct inputs stay distinct, so no two nodes become one.
+            for &node in self.graph.nodes() {
+                system.graph.push(match node {
+                    Node::State(i) if usize::from(i) >= n => Node::Ranged(i - n as u8),
+                    Node::Ranged(i) => Node::Ranged(i.saturating_add(self.setpoints as u8)),
+                    other => other,
+                });
+            }
+        }
+        system
     }
 
     /// The sampling period in seconds, to about f64 precision.

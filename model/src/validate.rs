@@ -1,8 +1,8 @@
 //! What makes a system well formed. The verifier and the simulation rely on all of it.
 
 use crate::graph::{Id, Node, Unary};
-use crate::limits::{MAX_HELD, MAX_NETWORK_INPUTS, MAX_NETWORK_OUTPUTS, MAX_NODES, MAX_RANGED, MAX_STATES};
-use crate::system::{Embedded, Motion, Sampling, System};
+use crate::limits::*;
+use crate::system::{Embedded, Motion, Sampling, System, Uncertainty};
 use serde::Serialize;
 use std::fmt;
 
@@ -30,8 +30,10 @@ pub enum InvalidSystem {
         /// The node.
         node: Id,
     },
-    /// It has an update without sampling, a delay over one tick, or a delay whose held values are not its last states.
+    /// It has an update without sampling, too long a delay, or a delay whose held values don't pass through its last states.
     Timing,
+    /// A setpoint moves, or its ranged values are out of order, or an error is of no state.
+    Kinds,
 }
 
 impl fmt::Display for InvalidSystem {
@@ -47,6 +49,7 @@ impl fmt::Display for InvalidSystem {
                 write!(f, "{part} is node {node}, which is missing or reads what it may not")
             }
             Self::Timing => write!(f, "the system's updates or held values don't fit its sampling"),
+            Self::Kinds => write!(f, "the system's setpoints, disturbances or errors are malformed"),
         }
     }
 }
@@ -87,6 +90,9 @@ impl System {
         check("a held value", Reads::Inputs, &mut self.holds().iter().copied())?;
         let mut ends = self.networks.iter().flat_map(|network| network.inputs.iter().chain(&network.outputs)).copied();
         check("a network's input or output", Reads::Inputs, &mut ends)?;
+        if !self.has_proper_kinds() {
+            return Err(InvalidSystem::Kinds);
+        }
         if self.is_well_timed() { Ok(()) } else { Err(InvalidSystem::Timing) }
     }
 
@@ -96,7 +102,8 @@ impl System {
             ("inputs of a network", widest(|network| network.inputs.len()), MAX_NETWORK_INPUTS),
             ("outputs of a network", widest(|network| network.outputs.len()), MAX_NETWORK_OUTPUTS),
             ("states", self.states.len(), MAX_STATES),
-            ("ranged parameters", self.ranged.len(), MAX_RANGED),
+            ("ranged parameters and setpoints", self.parameter_count().saturating_add(self.setpoints), MAX_RANGED),
+            ("disturbances and errors", self.ranged.len() - self.parameter_count(), MAX_DISTURBANCES + MAX_STATES),
             ("held values", self.holds().len(), MAX_HELD),
             ("nodes", self.graph.nodes().len(), MAX_NODES),
         ];
@@ -119,7 +126,7 @@ impl System {
                 Node::Held(index) => input(index, self.holds().len(), Reads::Held),
                 Node::Decimal { .. } | Node::Pi => Some(Reads::Nothing),
                 Node::Single(bytes) => f32::from_le_bytes(bytes).is_finite().then_some(Reads::Nothing),
-                // The proofs take the motion to be continuous.
+                // A step may take any value between its sides, and proofs may take only the sides.
                 Node::Unary(op, a) => earlier(a).filter(|_| op != Unary::Step),
                 Node::Binary(_, a, b) => earlier(a).zip(earlier(b)).map(|(a, b)| a.max(b)),
             };
@@ -128,18 +135,28 @@ impl System {
         Ok(all)
     }
 
+    fn has_proper_kinds(&self) -> bool {
+        let zero = Node::Decimal { digits: 0, exponent: 0 };
+        let rests = |motion| matches!(motion, Motion::Rate(rate) if self.graph.node(rate) == zero);
+        let is_placed = |kind| !matches!(kind, Uncertainty::Error(state) if usize::from(state) >= self.states.len());
+        self.setpoints < self.states.len()
+            && self.states.iter().rev().take(self.setpoints).all(|setpoint| rests(setpoint.motion))
+            && self.ranged.is_sorted_by_key(|ranged| ranged.kind)
+            && self.ranged.iter().all(|ranged| is_placed(ranged.kind))
+    }
+
     fn is_well_timed(&self) -> bool {
-        let is_updated = |index: usize| matches!(self.states[index].motion, Motion::Update(_));
-        match &self.sampling {
-            None => !(0..self.states.len()).any(is_updated),
-            Some(Sampling { delay: 0, .. }) => true,
-            // With a delay, the holds are the last states in order, and those change only at ticks.
-            Some(Sampling { delay: 1, holds, .. }) => self.states.len().checked_sub(holds.len()).is_some_and(|first| {
-                (first..)
-                    .zip(holds)
-                    .all(|(index, &id)| self.graph.node(id) == Node::State(index as u8) && is_updated(index))
-            }),
-            Some(_) => false,
-        }
+        let update = |index: usize| if let Motion::Update(id) = self.states[index].motion { Some(id) } else { None };
+        let Some(Sampling { delay, holds, .. }) = &self.sampling else {
+            return (0..self.states.len()).all(|index| update(index).is_none());
+        };
+        let end = self.states.len() - self.setpoints;
+        let Some(first) = end.checked_sub(usize::from(*delay) * holds.len()) else { return false };
+        // The holds read the first stored values, and each of those but the latest takes the next at a tick.
+        let readers = holds.iter().map(|&id| Some(id)).chain((first..end).map(update));
+        *delay <= MAX_DELAY
+            && (first..end).zip(readers).all(|(index, reader)| {
+                update(index).is_some() && reader.is_some_and(|id| self.graph.node(id) == Node::State(index as u8))
+            })
     }
 }

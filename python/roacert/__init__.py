@@ -14,7 +14,7 @@ from .errors import (
     TraceError,
 )
 from .landscapes import Landscape, Region, landscape
-from .proofs import Certified, LeftOut, Report, certify, combine, verify, verify_piece
+from .proofs import Certified, LeftOut, Recovery, Report, certify, combine, verify, verify_piece
 from .system import Range, System
 from .traced import Policy
 
@@ -32,6 +32,7 @@ __all__ = [
     "Policy",
     "Range",
     "Region",
+    "Recovery",
     "Report",
     "Stopped",
     "System",

@@ -23,6 +23,15 @@ class LeftOut:
     """Whether the loop recovers from `example` in simulation. If not, no certificate can contain it."""
 
 
+@dataclass(frozen=True)
+class Recovery:
+    """From anywhere in the set, each state is within its `bounds` after `seconds`, and V is at most `level`."""
+
+    seconds: float
+    level: float
+    bounds: dict[str, list[float]]
+
+
 @dataclass(frozen=True, repr=False)
 class Certified:
     """A proved certificate, with the figures that docs/certify.md explains. It prints as its summary."""
@@ -32,10 +41,12 @@ class Certified:
     volume_error: float
     coverage: float
     coverage_error: float
+    least_coverage: float | None
     equilibrium: dict[str, float] | None
     reach: dict[str, list[float]] | None
     simulated_reach: dict[str, list[float]] | None
     final_bounds: list[list[float]] | None
+    recovery: Recovery | None
     limited_by: str
     blocked_by: list[str]
     blocked_at: dict[str, float] | None
@@ -105,6 +116,7 @@ def certify(
         data, fields, summary = _native.certify(system._model, request, show)
     left_out = fields["left_out"] and LeftOut(**{**fields["left_out"], "example": _place(fields["left_out"]["example"])})
     fields.update(certificate=Certificate(data), summary=summary, left_out=left_out, blocked_at=_place(fields["blocked_at"]))
+    fields["recovery"] = fields["recovery"] and Recovery(**fields["recovery"])
     return Certified(**{name: fields[name] for name in Certified.__dataclass_fields__})
 
 

@@ -21,13 +21,15 @@ from .traced import Traced
 
 @dataclass(frozen=True)
 class Range:
-    """The range of a state, of a parameter that is not known exactly, or of an input. A pair is short for it."""
+    """The range of a state, an input, a disturbance, a setpoint or a parameter. A pair is short for it."""
 
     low: Any
     high: Any
     unit: str | None = None
     equilibrium: Any = None
     """A guess at a state's value in the equilibrium."""
+    error: Any = None
+    """Under a digital controller, a bound on the error of a state's estimate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class System:
 
     name: str
     states: tuple[str, ...]
-    """Their names in firmware order, with those that a delay adds."""
+    """Their names in firmware order, with those that a delay adds and then the setpoints."""
     toml: str = field(repr=False)
     """The text of its system file."""
     _folder: Path = field(repr=False)
@@ -70,6 +72,8 @@ class System:
         *,
         controller: Any = None,
         parameters: Mapping[Any, Any] | None = None,
+        disturbances: Mapping[Any, Range | tuple[Any, Any]] | None = None,
+        setpoints: Mapping[Any, Range | tuple[Any, Any]] | None = None,
         constraints: Sequence[Any] | Callable[..., Any] = (),
         period: Any = None,
         delay: int = 0,
@@ -82,10 +86,13 @@ class System:
         system of python-control. If that is in discrete time, they are the next states.
         `controller` gives the inputs u: as formulas by name, or as a function of x.
         `parameters` gives numbers, arrays and `Range`s by name. A function gets those that it names as keywords.
+        `disturbances` and `setpoints` give ranges by name, and a function gets them in the same way.
         `constraints` are inequalities, or a function of x that returns some.
-        With a `period` in seconds the controller is digital. With a `delay` of 1 tick, it needs `input_ranges`.
+        With a `period` in seconds the controller is digital. With a `delay` of up to 4 ticks, it needs `input_ranges`.
         """
-        loop = _Loop([_name(key) for key in states], {_name(key): value for key, value in (parameters or {}).items()})
+        constants = {_name(key): value for key, value in (parameters or {}).items()}
+        unknown, known = ({_name(key): _table(ends) for key, ends in (part or {}).items()} for part in (disturbances, setpoints))
+        loop = _Loop([_name(key) for key in states], constants | unknown | known)
         inputs = loop.inputs(controller)
         step, rates = loop.rates(dynamics, list(inputs) if controller is not None else None)
         limits = loop.trace(constraints, loop.x) if callable(constraints) else list(constraints)
@@ -98,7 +105,9 @@ class System:
             "name": name,
             "states": [{"name": _name(key), **_table(ends)} for key, ends in states.items()],
             "constraints": [value(limit) for limit in limits],
-            "parameters": {key: _table(v) if isinstance(v, Range) else _value(v) for key, v in loop.parameters.items()},
+            "parameters": {key: _table(v) if isinstance(v, Range) else _value(v) for key, v in constants.items()},
+            "disturbances": unknown,
+            "setpoints": known,
             "networks": writer.networks,
             "signals": {**{key: value(formula) for key, formula in inputs.items()}, **writer.signals},
             "dynamics" if step is None else "updates": {key: value(formula) for key, formula in rates.items()},
@@ -222,5 +231,5 @@ def _value(formula: Any) -> Any:
 
 def _table(ends: Range | tuple[Any, Any]) -> dict[str, Any]:
     given = ends if isinstance(ends, Range) else Range(*ends)
-    keys = {"range": [given.low, given.high], "unit": given.unit, "equilibrium": given.equilibrium}
+    keys = {"range": [given.low, given.high], "unit": given.unit, "equilibrium": given.equilibrium, "error": given.error}
     return {key: _value(part) for key, part in keys.items() if part is not None}

@@ -11,14 +11,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-BRANCH = "a model can't branch on a state. Write np.clip, np.minimum, np.maximum or abs, or a steep np.tanh for a switch"
+BRANCH = "a model can't branch on a state. Write np.clip, np.minimum, np.maximum or abs, or np.where or np.sign for a switch"
 FLOAT = "this needs a plain float. Write NumPy's function in place of math's, and leave out float() and dtype=float"
 
 # Precedence, from the loosest.
-SUM, PRODUCT, SIGN, POWER, ATOM = range(5)
+CONDITION, SUM, PRODUCT, SIGN, POWER, ATOM = range(6)
 # NumPy's functions that the system file has under the same name.
-FUNCTIONS = "sin cos tan arcsin arccos arctan sinh cosh tanh exp log log2 log10 sqrt fabs deg2rad rad2deg radians degrees"
-PAIRWISE = ["hypot", "minimum", "maximum", "fmin", "fmax"]
+FUNCTIONS = """sin cos tan arcsin arccos arctan sinh cosh tanh exp log log2 log10 sqrt fabs deg2rad rad2deg radians degrees
+    sign floor ceil rint logical_not"""
+PAIRWISE = ["hypot", "minimum", "maximum", "fmin", "fmax", "arctan2", "copysign", "heaviside", "logical_and", "logical_or"]
 
 
 class Untraceable(Exception):
@@ -44,13 +45,24 @@ class Traced:
         raise Untraceable(FLOAT)
 
     def __index__(self) -> NoReturn:
-        raise Untraceable("a state can't be rounded, or be an index. For a table, write np.interp")
-
-    def __mod__(self, _: object) -> NoReturn:
-        raise Untraceable("a remainder jumps. Keep the angle's range within one turn, or use its sine and cosine")
+        raise Untraceable("a state can't be an integer. Write np.floor or np.rint to round it, and np.interp for a table")
 
     __round__ = __floor__ = __ceil__ = __trunc__ = __index__
-    __floordiv__ = __rmod__ = __mod__
+
+    def __mod__(self, other: Any) -> Any:
+        return each(lambda a, b: call("mod", a, b), self, other)
+
+    def __rmod__(self, other: Any) -> Any:
+        return each(lambda a, b: call("mod", a, b), other, self)
+
+    def __and__(self, other: Any) -> Any:
+        return each(lambda a, b: call("logical_and", a, b), self, other)
+
+    def __or__(self, other: Any) -> Any:
+        return each(lambda a, b: call("logical_or", a, b), self, other)
+
+    def __invert__(self) -> Traced:
+        return call("logical_not", self)
 
     def __pos__(self) -> Traced:
         return self
@@ -74,7 +86,7 @@ class Traced:
 
 
 class Inequality(Traced):
-    """A comparison, which only a constraint can be."""
+    """A comparison. It keeps its form, as a constraint needs."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,20 +97,18 @@ class Inference(Traced):
 
 
 def traced(value: Any) -> Traced:
-    if isinstance(value, Inequality):
-        raise Untraceable(BRANCH)
     if isinstance(value, Traced):
         return value
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return traced(value.item())
-    if not isinstance(value, numbers.Real) or not np.isfinite(float(value)):
+    if not isinstance(value, numbers.Real | np.bool_) or not np.isfinite(float(value)):
         raise Untraceable(f"{value!r} is not a finite real number")
     text = repr(float(value) + 0.0).removesuffix(".0")
     return Traced(text, binding=SIGN if text.startswith("-") else ATOM)
 
 
 def call(name: str, *operands: Any) -> Traced:
-    return Traced(f"{name}({', '.join('{}' for _ in operands)})", tuple(map(traced, operands)), (SUM,) * len(operands))
+    return Traced(f"{name}({', '.join('{}' for _ in operands)})", tuple(map(traced, operands)), (CONDITION,) * len(operands))
 
 
 def each(function: Callable[..., Any], *operands: Any) -> Any:
@@ -111,8 +121,6 @@ def apply(function: np.ufunc, method: str, operands: tuple[Any, ...], options: d
     name = function.__name__
     if method == "__call__" and not options and name in [*FUNCTIONS.split(), *PAIRWISE]:
         return each(lambda *values: call(name, *values), *operands)
-    if name in ("sign", "heaviside", "copysign", "arctan2", "floor", "ceil", "rint"):
-        raise Untraceable(f"np.{name} jumps. Write a steep np.tanh for a switch, or np.arctan(y/x) where x > 0")
     if any(output.dtype != object for output in options.get("out", ())):
         raise Untraceable("an array of floats can't take a state. Write `a = a + b` in place of `a += b`")
     if name in ("greater", "less", "greater_equal", "less_equal"):
@@ -146,7 +154,7 @@ for _name, _sign, _binding, _needs in [
     setattr(Traced, f"__{_name}__", _infix(_sign, _binding, _needs, Traced, swap=False))
     setattr(Traced, f"__r{_name}__", _infix(_sign, _binding, _needs, Traced, swap=True))
 for _name, _sign in [("le", " <= "), ("lt", " < "), ("ge", " >= "), ("gt", " > ")]:
-    setattr(Traced, f"__{_name}__", _infix(_sign, SUM, (SUM, SUM), Inequality, swap=False))
+    setattr(Traced, f"__{_name}__", _infix(_sign, CONDITION, (SUM, SUM), Inequality, swap=False))
 # For an array of objects, NumPy calls the method of its function's name.
 for _name in FUNCTIONS.split():
     setattr(Traced, _name, lambda own, name=_name: call(name, own))

@@ -17,6 +17,7 @@ from .traced import (
     ATOM,
     FUNCTIONS,
     PAIRWISE,
+    SUM,
     Inference,
     Traced,
     Untraceable,
@@ -65,7 +66,7 @@ def _clip(value: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, 
 
 
 def _interp(x: Any, xp: Any, fp: Any) -> Any:
-    table = [Traced(f"[{', '.join('{}' for _ in row)}]", tuple(map(traced, row)), (0,) * len(row)) for row in (xp, fp)]
+    table = [Traced(f"[{', '.join('{}' for _ in row)}]", tuple(map(traced, row)), (SUM,) * len(row)) for row in (xp, fp)]
     return each(lambda value: call("interp", value, *table), x)
 
 
@@ -107,10 +108,11 @@ def _numpy_for_tracing() -> Iterator[None]:
         (np, "empty", is_blank, lambda shape, dtype=None: np.full(shape, None, dtype=object)),
         (np, "clip", is_traced, _clip),
         (np, "interp", is_traced, _interp),
+        (np, "where", is_traced, lambda *operands: each(lambda *values: call("where", *values), *operands)),
         (np.linalg, "solve", is_traced, _solve),
         (np.linalg, "inv", is_traced, lambda matrix: _solve(matrix, np.eye(len(matrix)))),
         (np.linalg, "norm", is_traced, lambda x: call("sqrt", sum(each**2 for each in np.ravel(x)))),
-        *((np, name, is_traced, elementwise(getattr(np, name))) for name in [*FUNCTIONS.split(), *PAIRWISE, "sign"]),
+        *((np, name, is_traced, elementwise(getattr(np, name))) for name in [*FUNCTIONS.split(), *PAIRWISE]),
     ]
     with _tracing:
         originals = [(module, name, getattr(module, name)) for module, name, _, _ in stands]

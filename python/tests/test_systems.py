@@ -47,10 +47,31 @@ def long_sum(x):
     return -x * sum(0.001 * np.cos(0.001 * k * x[0]) for k in range(1500))
 
 
-@pytest.mark.parametrize("function", [filled, arm, varied, long_sum])
+def jumping(x):
+    gain = np.where((x > 0.3) | (x < -0.5), 2.0, 1.0) + 0.1 * np.sign(x - 0.2) + 0.1 * np.floor(3 * x + 0.5) ** 2
+    return -x * (gain + (x + 0.2) % 0.7 + np.arctan2(x[0] - 0.4, x[1] - 3) ** 2)
+
+
+@pytest.mark.parametrize("function", [filled, arm, varied, long_sum, jumping])
 def test_a_traced_function_has_its_own_rates(function):
     assert_rates(System.build("f", PLANE, function), lambda x: np.hstack(function(x)))
     assert np.zeros(1).dtype == float and isinstance(np.sin, np.ufunc)
+
+
+def test_a_disturbance_an_error_and_a_setpoint_reach_the_functions_that_name_them():
+    system = System.build(
+        "servo",
+        {"x": Range(-2, 2, error=0.05)},
+        lambda x, u, gust: u + gust,
+        controller=lambda x, target: target - x,
+        disturbances={"gust": (-0.1, 0.1)},
+        setpoints={"target": (-1, 1)},
+        period=0.1,
+    )
+    result = roacert.certify(system, progress=False)
+    assert system.states == ("x", "target") and result.least_coverage > 0.8
+    assert list(result.certificate.reached([[0.9, 0.8], [0.0, 0.8]])) == [True, False]
+    assert 0 < result.recovery.seconds < 100
 
 
 def test_other_threads_keep_their_numpy_during_a_trace():
@@ -77,12 +98,10 @@ def branching(x):
     [
         (branching, 1, "np.clip"),
         (lambda x: [max(x[0], 0), x[1]], 0, "np.maximum"),
-        (lambda x: np.where(x > 0, x, -x), 0, "can't branch"),
         (lambda x: [(x[0] > 0) * 2.0, x[1]], 0, "can't branch"),
         (lambda x: [math.sin(x[0]), x[1]], 0, "in place of math's"),
         (lambda x: np.asarray(x, dtype=float), 0, "dtype=float"),
-        (lambda x: np.sign(x), 0, "steep np.tanh"),
-        (lambda x: x % 6.28, 0, "remainder"),
+        (lambda x: np.fmod(x, 6.28), 0, ""),
     ],
 )
 def test_what_can_not_be_traced_is_blamed_on_its_line(function, offset, mend):

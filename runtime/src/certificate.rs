@@ -74,9 +74,15 @@ impl<'a> Certificate<'a> {
         self.device.c_min
     }
 
-    /// The length of a state, counting the states that a delay adds.
+    /// The length of a state, counting the states that a delay adds, and then the setpoints.
     pub fn state_count(&self) -> usize {
         self.network.inputs().len()
+    }
+
+    /// How many of the last entries of a state are setpoints. Nothing is claimed while one moves, so check the state
+    /// with a new setpoint before you accept it.
+    pub fn setpoint_count(&self) -> usize {
+        self.device.setpoints.into()
     }
 
     /// The states' names, in order.

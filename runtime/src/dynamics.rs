@@ -2,7 +2,7 @@
 
 use crate::Certificate;
 use crate::format::dynamics::{Id, Motion, Named, Node, Ranged, Sampling, System};
-use crate::format::{List, MAX_HELD, MAX_RANGED};
+use crate::format::{List, MAX_HELD};
 use crate::loops::{fill, rolled};
 use crate::operations::{at, binary, decimal, unary};
 use heapless::Vec;
@@ -14,8 +14,8 @@ const MAX_STEPS: u8 = 64;
 /// The states that a tick keeps: the next, and four for a Runge-Kutta step.
 const STATES_IN_A_TICK: usize = 5;
 
-// Whatever format version 1 can hold, 1,024 nodes and 16 states, needs no scratch space from the caller.
-const _: () = assert!(MAX_STACK_SCRATCH >= 1024 + STATES_IN_A_TICK * 16);
+// Whatever format version 1 can hold, 1,024 nodes, 6 parameters and 16 states, needs no scratch space from the caller.
+const _: () = assert!(MAX_STACK_SCRATCH >= 1024 + 6 + STATES_IN_A_TICK * 16);
 
 /// A certificate's model section.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +23,7 @@ pub(crate) struct Model<'a> {
     pub bytes: &'a [u8],
     system: System<'a>,
     node_count: usize,
+    ranged_count: usize,
 }
 
 impl<'a> Model<'a> {
@@ -31,14 +32,14 @@ impl<'a> Model<'a> {
         let system = System::read(bytes)?;
         let mut nodes = system.nodes;
         let node_count = nodes.by_ref().count();
-        nodes.is_done().then_some(Self { bytes, system, node_count })
+        nodes.is_done().then_some(Self { bytes, system, node_count, ranged_count: system.ranged.count() })
     }
 }
 
 /// These take their scratch space from the stack. They give `None` if the export left the dynamics out,
 /// or if those need more than [`MAX_STACK_SCRATCH`]: see [`Certificate::dynamics`].
 impl<'a> Certificate<'a> {
-    /// dV/dt by the stored dynamics, with ranged parameters at their middles; `None` for an invalid
+    /// dV/dt by the stored dynamics, with ranged parameters and disturbances at their middles; `None` for an invalid
     /// state, or where the dynamics are undefined or overflow.
     ///
     /// For a digital controller it is `(V(next tick) - V(state)) / period`, by [`predict`](Self::predict).
@@ -76,7 +77,11 @@ impl<'a> Certificate<'a> {
     #[inline]
     pub fn scratch_length(&self) -> Option<usize> {
         let model = self.model.as_ref()?;
-        Some(model.node_count + self.state_count() * if model.system.sampling.is_some() { STATES_IN_A_TICK } else { 1 })
+        Some(
+            model.node_count
+                + model.ranged_count
+                + self.state_count() * if model.system.sampling.is_some() { STATES_IN_A_TICK } else { 1 },
+        )
     }
 
     /// The stored dynamics, of any size, working in the caller's `scratch`; `None` if the export left
@@ -85,8 +90,9 @@ impl<'a> Certificate<'a> {
     pub fn dynamics<'d>(&'d self, scratch: &'d mut [f32]) -> Option<Dynamics<'d>> {
         let model = self.model.as_ref()?;
         let (nodes, states) = scratch.get_mut(..self.scratch_length()?)?.split_at_mut_checked(model.node_count)?;
-        let mut graph = Graph { system: &model.system, nodes, ranged: Vec::new(), held: Vec::new() };
-        if !model.system.ranged.is_done() {
+        let (ranged, states) = states.split_at_mut_checked(model.ranged_count)?;
+        let mut graph = Graph { system: &model.system, nodes, ranged, held: Vec::new() };
+        if model.ranged_count > 0 {
             graph.centre_parameters();
         }
         Some(Dynamics { certificate: self, graph, states })
@@ -195,7 +201,7 @@ fn copy(to: &mut [f32], from: &[f32]) {
 struct Graph<'d> {
     system: &'d System<'d>,
     nodes: &'d mut [f32],
-    ranged: Vec<f32, MAX_RANGED>,
+    ranged: &'d mut [f32],
     held: Vec<f32, MAX_HELD>,
 }
 
@@ -203,8 +209,9 @@ impl Graph<'_> {
     #[inline(never)]
     fn centre_parameters(&mut self) {
         self.evaluate(&[]);
-        let middle = |Ranged([low, high])| 0.5 * (at(self.nodes, low) + at(self.nodes, high));
-        fill(&mut self.ranged, self.system.ranged.map(middle));
+        for (middle, Ranged([low, high])) in rolled(self.ranged.iter_mut().zip(self.system.ranged)) {
+            *middle = 0.5 * (at(self.nodes, low) + at(self.nodes, high));
+        }
     }
 
     /// Computes every node. An input that is not known yet reads as NaN.
@@ -213,7 +220,7 @@ impl Graph<'_> {
         for index in 0..nodes.len() {
             nodes[index] = match reader.item() {
                 Node::State(index) => at(state, index.into()),
-                Node::Ranged(index) => at(&self.ranged, index.into()),
+                Node::Ranged(index) => at(self.ranged, index.into()),
                 Node::Held(index) => at(&self.held, index.into()),
                 Node::Decimal { digits, exponent } => decimal(digits, exponent),
                 Node::Single(bytes) => f32::from_le_bytes(bytes),

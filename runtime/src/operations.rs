@@ -67,7 +67,9 @@ pub(crate) fn unary(op: Unary, a: f32) -> f32 {
         | Unary::Cos
         | Unary::Atan
         | Unary::Tanh
-        | Unary::Softplus => costly(op, a),
+        | Unary::Softplus
+        | Unary::Switch
+        | Unary::Floor => costly(op, a),
     }
 }
 
@@ -83,7 +85,9 @@ fn costly(op: Unary, a: f32) -> f32 {
         Unary::Atan => elementary::atanf(a),
         Unary::Tanh => crate::tanh(a),
         Unary::Softplus => 0.5 * (a + a.abs()) + elementary::logf(1.0 + elementary::expf(-a.abs())),
-        Unary::Neg | Unary::Square | Unary::Abs => f32::NAN,
+        Unary::Switch if !a.is_nan() => f32::from(a > 0.0),
+        Unary::Floor => libm::floorf(a),
+        Unary::Neg | Unary::Square | Unary::Abs | Unary::Switch => f32::NAN,
     }
 }
 

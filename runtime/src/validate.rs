@@ -1,7 +1,7 @@
 //! Everything that loading demands beyond the CRC. The verdicts and the verifier rely on all of it.
 
 use crate::format::{
-    self, Device, Floats, Head, MAX_INNER_WIDTH, MAX_LAYERS, MAX_OUTPUTS, MAX_STATES, MAX_WIDTH, Timing,
+    self, Device, Floats, Head, MAX_DELAY, MAX_INNER_WIDTH, MAX_LAYERS, MAX_OUTPUTS, MAX_STATES, MAX_WIDTH, Timing,
 };
 use crate::loops::rolled;
 use crate::network::{Network, Word};
@@ -13,9 +13,10 @@ pub(crate) fn device<'a>(device: &Device<'a>) -> Option<Network<'a>> {
     require(c_max.is_finite() && error_bound.is_finite() && error_bound >= 0.0)?;
     require(c_min.is_none_or(|c_min| c_min.is_finite() && c_min < c_max))?;
     let is_proper = |period: f32| period.is_finite() && period > 0.0;
-    require(timing.is_none_or(|Timing { period, delay }| period.is_none_or(is_proper) && delay <= 1))?;
+    require(timing.is_none_or(|Timing { period, delay }| period.is_none_or(is_proper) && delay <= MAX_DELAY))?;
     let network = network(&device.network)?;
     require(labels.by_ref().count() == network.inputs.len() && labels.is_done())?;
+    require(usize::from(device.setpoints) < network.inputs.len())?;
     Some(network)
 }
 

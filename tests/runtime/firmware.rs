@@ -85,6 +85,17 @@ fn the_oscillators_watch_sees_it_settle_and_then_fail() {
 }
 
 #[test]
+fn the_governor_brings_the_carriage_to_each_command_and_without_it_the_carriage_crashes() {
+    for board in BOARDS {
+        let output = board.run(&Folder::new(), "governor", &[]).exits(0).stdout;
+        assert!(output.contains("now at 0.80") && output.contains("now at -0.80"), "{output}");
+        assert!(
+            board.run(&Folder::new(), "governor", &["--unsupervised"]).exits(1).stdout.contains("hit the end stop")
+        );
+    }
+}
+
+#[test]
 fn a_bad_upload_leaves_the_old_certificate_in_force() {
     let folder = Folder::new();
     folder.copy("certs/van-der-pol.cert");

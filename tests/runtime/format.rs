@@ -47,7 +47,8 @@ fn certificate(claim: Claim) -> Certificate {
         name: "é".into(),
         graph,
         states: vec![State { name: "x".into(), unit: "m".into(), range: [4, 5], motion: Motion::Rate(2) }],
-        ranged: vec![Ranged { name: "p".into(), range: [4, 5] }],
+        ranged: vec![Ranged { name: "p".into(), range: [4, 5], kind: Default::default(), unit: String::new() }],
+        setpoints: 0,
         constants: vec![Named { name: "k".into(), node: 3 }],
         signals: vec![Named { name: "u".into(), node: 6 }],
         constraints: vec![Constraint { fresh: 6, holding: 2 }],
@@ -69,7 +70,10 @@ fn certificate(claim: Claim) -> Certificate {
 
 fn claims() -> [Claim; 2] {
     let core = Core { rate: 1.0, centre: vec![0.0], shifts: vec![vec![0.5]], factor: vec![vec![8.0]] };
-    [Claim::Basin { epsilon: 0.125, parts: vec![1], cores: vec![core] }, Claim::Trap { c_min: 1.0, witness: vec![0.5] }]
+    [
+        Claim::Basin { epsilon: 0.125, parts: vec![1], cores: vec![core], inner: None },
+        Claim::Trap { c_min: 1.0, witness: vec![0.5] },
+    ]
 }
 
 #[track_caller]

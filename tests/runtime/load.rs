@@ -183,7 +183,7 @@ fn held(certificate: &mut Certificate) -> u32 {
 }
 
 fn basin(certificate: &mut Certificate) -> (&mut f32, &mut Vec<u8>, &mut Vec<Core>) {
-    let Claim::Basin { epsilon, parts, cores } = &mut certificate.claim else { panic!("a trap") };
+    let Claim::Basin { epsilon, parts, cores, .. } = &mut certificate.claim else { panic!("a trap") };
     (epsilon, parts, cores)
 }
 

@@ -1,14 +1,17 @@
 //! Looks for a trajectory that breaks a certificate's claim. It shares no code with the product's simulator:
-//! it has its own evaluator, and integrates by Kutta's 3/8 rule with step doubling.
+//! it has its own evaluator, and integrates by Kutta's 3/8 rule with step doubling. Disturbances take, at every
+//! step, the ends that raise V most.
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use roacert_verifier::certificate::{Certificate, Claim};
 use roacert_verifier::graph::{Binary, Id, Node, Unary};
-use roacert_verifier::system::{Motion, System};
+use roacert_verifier::system::{Motion, State, System};
 
 /// The integrator's error in a step, as a share of each range.
 const STEP_ERROR: f64 = 1e-9;
+/// The same where the motion jumps. A trajectory slides along a jump by crossing it again and again.
+const CHATTER: f64 = 3e-4;
 /// How far a trajectory may pass a level, a range or a constraint by the integrator's error.
 const TOLERANCE: f64 = 1e-6;
 /// Steps or ticks within which a trajectory must reach the core or the inner set.
@@ -30,7 +33,7 @@ fn value(certificate: &Certificate, state: &[f64]) -> f64 {
 /// What goes wrong on the first of `count` trajectories from the rim of S that breaks the claim.
 pub fn escape(certificate: &Certificate, count: usize) -> Option<String> {
     let mut random = Pcg64Mcg::seed_from_u64(0);
-    let mut plant = Loop::new(&certificate.system);
+    let mut plant = Loop::new(certificate);
     (0..count).find_map(|_| {
         let start = rim_point(certificate, &plant.ranges, &mut random);
         let fault = follow(certificate, &mut plant, start.clone(), &mut random).err()?;
@@ -46,6 +49,8 @@ fn rim_point(certificate: &Certificate, ranges: &[[f64; 2]], random: &mut Pcg64M
         Claim::Trap { witness, .. } => witness,
     };
     let sample = (0..20).map(|_| uniform()).find(|state| is_in_set(certificate, state));
+    // A core's centre lacks the setpoints. It belongs to the middle of its part, and V's centre to the middle of all.
+    let anchor = if anchor.len() < ranges.len() { &certificate.network.centre } else { anchor };
     let (from, towards) = (sample.unwrap_or(anchor.iter().map(|&x| x.into()).collect()), uniform());
     let along = |t: f64| -> Vec<_> { from.iter().zip(&towards).map(|(a, b)| a + t * (b - a)).collect() };
     let (mut inside, mut outside) = (0.0, 1e3);
@@ -59,6 +64,7 @@ fn rim_point(certificate: &Certificate, ranges: &[[f64; 2]], random: &mut Pcg64M
 fn follow(certificate: &Certificate, plant: &mut Loop, mut x: Vec<f64>, random: &mut Pcg64Mcg) -> Result<(), String> {
     let is_trap = matches!(certificate.claim, Claim::Trap { .. });
     let (mut arrived, mut shares) = (None, Vec::new());
+    plant.is_hostile = plant.system.is_disturbed() && random.random_bool(0.7);
     for step in 0..PATIENCE {
         // A trap holds while the parameters jump about.
         if step == 0 || is_trap && random.random_bool(0.1) {
@@ -88,6 +94,9 @@ fn depth(certificate: &Certificate, x: &[f64], shares: &[f64]) -> f64 {
         Claim::Trap { c_min, .. } => return value(certificate, x) / f64::from(*c_min),
         Claim::Basin { parts, cores, .. } => (parts, cores),
     };
+    let (n, ranges) = (cores[0].centre.len(), certificate.system.state_ranges());
+    let setpoints = x.iter().zip(ranges).skip(n).map(|(x, [low, high])| (x - low) / (high - low));
+    let (x, shares) = (&x[..n], Vec::from_iter(setpoints.chain(shares.iter().copied())));
     let (mut index, mut places) = (0, Vec::new());
     for (&count, share) in parts.iter().zip(shares).rev() {
         let part = (share * f64::from(count)).floor().min(f64::from(count - 1));
@@ -102,7 +111,11 @@ fn depth(certificate: &Certificate, x: &[f64], shares: &[f64]) -> f64 {
 }
 
 struct Loop<'a> {
+    certificate: &'a Certificate,
     system: &'a System,
+    /// Whether the disturbances do their worst, or jump about as the parameters do.
+    is_hostile: bool,
+    step_error: f64,
     ranges: Vec<[f64; 2]>,
     parameter_ranges: Vec<[f64; 2]>,
     period: Option<f64>,
@@ -113,11 +126,25 @@ struct Loop<'a> {
 }
 
 impl<'a> Loop<'a> {
-    fn new(system: &'a System) -> Self {
+    fn new(certificate: &'a Certificate) -> Self {
+        let system = &certificate.system;
+        let step_error = if system.jumps().is_empty() { STEP_ERROR } else { CHATTER };
         let values = (0..system.graph.nodes().len()).map(|id| system.graph.approximate(id as Id)).collect();
         let (ranges, parameter_ranges, period) = (system.state_ranges(), system.parameter_ranges(), system.period());
         let held = vec![0.0; system.sampling.as_ref().map_or(0, |sampling| sampling.holds.len())];
-        Self { system, ranges, parameter_ranges, period, parameters: Vec::new(), held, values, step: 1e-4 }
+        Self {
+            certificate,
+            system,
+            is_hostile: false,
+            step_error,
+            ranges,
+            parameter_ranges,
+            period,
+            parameters: Vec::new(),
+            held,
+            values,
+            step: 1e-4,
+        }
     }
 
     fn evaluate(&mut self, x: &[f64]) {
@@ -156,7 +183,7 @@ impl<'a> Loop<'a> {
             let fine = self.kutta(&halfway, 0.5 * h);
             let errors =
                 fine.iter().zip(coarse).zip(&self.ranges).map(|((a, b), [low, high])| (a - b).abs() / (high - low));
-            let error = errors.sum::<f64>() / STEP_ERROR;
+            let error = errors.sum::<f64>() / self.step_error;
             if error <= 1.0 {
                 (*x, self.step) = (fine, self.step.max(h * (0.8 * error.powf(-0.2)).min(2.0)));
                 return self.check(x, true).map(|()| h);
@@ -166,23 +193,47 @@ impl<'a> Loop<'a> {
         Err(format!("the dynamics are undefined near {x:?}"))
     }
 
+    /// Gives each disturbance in turn the end at which V is higher where the loop is `ahead`.
+    fn worsen(&mut self, ahead: impl Fn(&mut Self) -> Vec<f64>) {
+        let first = if self.is_hostile { self.system.parameter_count() } else { self.parameters.len() };
+        for j in first..self.parameters.len() {
+            let [low, high] = self.parameter_ranges[j].map(|end| {
+                self.parameters[j] = end;
+                value(self.certificate, &ahead(self))
+            });
+            self.parameters[j] = self.parameter_ranges[j][usize::from(high > low)];
+        }
+    }
+
     /// One step, or one tick.
     fn advance(&mut self, x: &mut Vec<f64>) -> Result<(), String> {
         self.check(x, false)?;
-        let (Some(period), Some(sampling)) = (self.period, &self.system.sampling) else {
+        let Some(period) = self.period else {
+            self.worsen(|plant| plant.kutta(x, 0.1 * plant.step));
             return self.integrate(x, 1e3).map(drop);
         };
-        self.held = sampling.holds.iter().map(|&node| self.values[node as usize]).collect();
-        for (x, state) in x.iter_mut().zip(&self.system.states) {
-            if let Motion::Update(node) = state.motion {
-                *x = self.values[node as usize];
-            }
-        }
+        self.worsen(|plant| {
+            let updated = plant.tick(x);
+            plant.kutta(&updated, period.min(plant.step))
+        });
+        *x = self.tick(x);
         let mut left = period;
         while left > 0.0 {
+            self.worsen(|plant| plant.kutta(x, left.min(plant.step)));
             left -= self.integrate(x, left.min(period / 4.0))?;
         }
         Ok(())
+    }
+
+    /// Computes the held values, and returns the updated state.
+    fn tick(&mut self, x: &[f64]) -> Vec<f64> {
+        self.evaluate(x);
+        self.held = self.system.holds().iter().map(|&node| self.values[node as usize]).collect();
+        let updated = |(&x, state): (&f64, &State)| match state.motion {
+            Motion::Update(node) => self.values[node as usize],
+            Motion::Rate(_) => x,
+        };
+        x.iter().zip(&self.system.states).map(updated).collect()
     }
 
     /// Evaluates at `x`, and checks the ranges and the constraints there.
@@ -212,6 +263,8 @@ fn unary(op: Unary, a: f64) -> f64 {
         Unary::Atan => f64::atan,
         Unary::Tanh => f64::tanh,
         Unary::Softplus => |a| a.exp().ln_1p(),
+        Unary::Switch => |a| f64::from(a > 0.0),
+        Unary::Floor => f64::floor,
         Unary::Step => unreachable!("no certificate holds a step"),
     };
     function(a)
@@ -225,5 +278,14 @@ fn binary(op: Binary, a: f64, b: f64) -> f64 {
         Binary::Div => a / b,
         Binary::Min => a.min(b),
         Binary::Max => a.max(b),
+    }
+}
+
+#[test]
+#[ignore = "needs the paths of certificates in ROACERT_CERTIFICATES"]
+fn nothing_escapes_from_the_certificates_that_are_named() {
+    for path in std::env::split_paths(&std::env::var_os("ROACERT_CERTIFICATES").unwrap()) {
+        let certificate = roacert_verifier::certificate::CertificateFile::read(&path).unwrap().certificate;
+        assert_eq!(escape(&certificate, 200), None, "{}", path.display());
     }
 }

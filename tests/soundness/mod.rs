@@ -3,11 +3,15 @@
 mod continuous;
 mod cores;
 mod digital;
+mod disturbances;
 pub mod escape;
 mod forgeries;
+mod jumps;
 mod margins;
+mod moving;
 mod pinpricks;
 mod random_systems;
+mod recovery;
 mod sizes;
 mod systems;
 mod through_certify;

@@ -53,7 +53,7 @@ fn a_malformed_certificate_is_an_answer_and_never_a_panic() {
         |c| c.system.states[0].range[0] = u32::MAX,
         |c| c.system.ranged[0].range[1] = c.system.graph.push(Node::Binary(Binary::Add, 999, 0)),
         |c| cores(c)[0].shifts[0].clear(),
-        |c| c.claim = Claim::Basin { epsilon: 0.1, parts: vec![0], cores: Vec::new() },
+        |c| c.claim = Claim::Basin { epsilon: 0.1, parts: vec![0], cores: Vec::new(), inner: None },
     ];
     let retreat = Retreat { step: f64::NAN, floor: f32::NAN, inner: f32::NAN };
     let is_malformed = |outcome| matches!(outcome, Outcome::Refuted(failure) if failure.obligation == Form);

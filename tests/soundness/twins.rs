@@ -65,14 +65,15 @@ pub fn twins(states: &str, rest: &str) -> Twins {
         format!("{{ name = '{name}', range = ['{}'] }}", range.replace(',', "', '"))
     };
     let states: Vec<_> = states.split_whitespace().map(state).collect();
-    Twins {
-        text: format!("name = 'twin'\nstates = [{}]\n{rest}", states.join(", ")),
-        c_min: None,
-        edit: Box::new(|_, _| {}),
-    }
+    Twins::of_file(&format!("states = [{}]\n{rest}", states.join(", ")))
 }
 
 impl Twins {
+    /// From all of a system file but its name.
+    pub fn of_file(text: &str) -> Self {
+        Self { text: format!("name = 'twin'\n{text}"), c_min: None, edit: Box::new(|_, _| {}) }
+    }
+
     pub fn trap(self, c_min: f32) -> Self {
         Self { c_min: Some(c_min), ..self }
     }

@@ -45,9 +45,9 @@ pub struct Effort {
 }
 
 impl Effort {
-    /// For a basin, or a trap.
+    /// For a loop that settles at or near a point, or for a `trap` about a wider set.
     pub fn new(plant: &Plant, trap: bool) -> Self {
-        let (n, is_planar) = (plant.states(), plant.width() <= 2);
+        let (n, is_planar, parameters) = (plant.moving(), plant.dimension() <= 2, plant.dimension() - plant.moving());
         let (hidden, outputs, survey, batch, rounds, boxes): (&[&[usize]], _, _, _, _, _) = match n {
             ..=2 if trap => (&[&[14, 14]], 2, 40_000, 5_000, 50, 5e5),
             ..=2 => (&[&[16], &[14, 14]], 4, 30_000, 2_500, 30, 3e4),
@@ -64,14 +64,22 @@ impl Effort {
             3..=4 if plant.has_networks => &[&[24, 24]],
             _ => hidden,
         };
-        let (blur, onset, shortfall, retreat) = match plant.width() {
+        let is_crowded = n < 7 && plant.dimension() >= 8;
+        // A network of half the size leaves time for twice the boxes, which setpoints and parameters need.
+        let (hidden, boxes): (&[&[usize]], _) = if is_crowded { (&[&[16]], 3e7) } else { (hidden, boxes) };
+        let (blur, onset, shortfall, retreat) = match plant.dimension() {
             ..=2 => (0.005, 0.002, 0.05, 5e-4),
             3..=4 => (0.015, 0.008, 0.025, 2e-3),
             _ => (0.03, 0.02, 0.05, 1e-2),
         };
-        let batch = batch * (1 + plant.parameters.len().min(2));
+        // The noise that a digital controller reads is one more side of each box.
+        let is_noisy = plant.period.is_some() && plant.disturbances > 0;
+        let batch = batch * (1 + parameters.min(2));
         Self {
-            shapes: hidden.iter().map(|hidden| Shape { inputs: n, hidden: hidden.to_vec(), outputs }).collect(),
+            shapes: hidden
+                .iter()
+                .map(|hidden| Shape { inputs: plant.states(), hidden: hidden.to_vec(), outputs })
+                .collect(),
             starts: match (n, trap) {
                 (..=2, true) => 4,
                 (..=2, false) => 2,
@@ -88,7 +96,7 @@ impl Effort {
             onset: [0.1, onset],
             shortfall: [0.3, shortfall],
             thrift: if is_planar { 1e-3 } else { 1e-2 },
-            boxes: f64::min(boxes * 3f64.powi(plant.parameters.len() as i32), boxes.max(1e7)),
+            boxes: f64::min(boxes * 3f64.powi(parameters as i32 + is_noisy as i32), boxes.max(1e7)),
             retreat,
             quadratic_retreat: if is_planar { 2e-5 } else { 5e-3 },
         }
@@ -156,6 +164,10 @@ pub mod ellipsoid {
     pub const BOXES: (f64, f64) = (0.06, 1e5);
     /// If that proves nothing at all, it may take this many times more.
     pub const FOR_A_FIRST_SET: f64 = 10.0;
+    /// Where the loop settles only near a point, the quadratic is to fall down to this level.
+    pub const INNER_LEVEL: f32 = 0.1;
+    /// Along a line of equilibria it rises this slowly beside across it, which keeps its factor regular.
+    pub const ALONG_SETPOINTS: f64 = 1e-5;
     /// With more states no network is likely to be proved, so a quadratic takes all the boxes, as a baseline's does.
     pub const MOST_STATES_FOR_NETWORKS: usize = 7;
 }
@@ -180,6 +192,57 @@ pub mod loss {
     pub const REQUIRED_LEVEL: f32 = 0.8;
     /// Their weight together, beside the whole basin's 1.
     pub const DEMAND: f32 = 3.0;
+}
+
+/// The inner set of a loop that settles near a point.
+pub mod inner {
+    /// Its level is this many times V's highest value on the attractor, which only constant disturbances have moved.
+    pub const ROOM: f32 = 3.0;
+    /// The lowest level, which is well above the device's error, and the highest to start from.
+    pub const LEVELS: [f32; 2] = [5e-4, 0.2];
+    /// A level that V can't fall to makes learning rough, so it may rise to this.
+    pub const HIGHEST_LEVEL: f32 = 0.4;
+    /// Along the equilibria of the setpoints, learning coordinates are this many times coarser. V then varies there only
+    /// where that pays, and boxes can be long.
+    pub const SETPOINT_STRETCH: f64 = 4.0;
+    /// The coverage to give up for a set that is e times narrower: in a trap, and where a core takes over from it.
+    pub const PRESSURE: f64 = 0.5;
+    pub const PRESSURE_FOR_A_BASIN: f64 = 0.05;
+    /// While V fails to fall at this many times the level, the pressure eases by this step, down to this share.
+    pub const TOLERATED: f32 = 1.5;
+    pub const STEP: f64 = 0.1;
+    pub const LEAST_PRESSURE: f64 = 0.1;
+    /// States of each kind in a draw from the rim, the steps along each ray, and the spread about the outermost.
+    pub const RIM_STATES: usize = 512;
+    pub const RAY_STEPS: usize = 3;
+    pub const SCATTER: f64 = 0.3;
+    /// Samples lie at up to so many times the level, and weigh this much together.
+    pub const BEYOND: [f32; 2] = [1.0, 2.0];
+    pub const VIGILANCE: f32 = 0.3;
+    /// A proof starts this many times above the highest violation, since boxes crowd where V barely falls.
+    pub const HEADROOM: f32 = 1.06;
+    /// A violation below this share of the set's level raises the inner level instead.
+    pub const ZONE: f32 = 0.3;
+    /// In half-ranges: an inner set is no better for being narrower than this.
+    pub const NARROW: f64 = 0.005;
+}
+
+/// The search for cores that an inner set leads into.
+pub mod funnel {
+    /// They serve this many times its level.
+    pub const ROOM: f32 = 1.15;
+    /// Metrics that are tried, and the boxes for each: a share of the final proof's, and some more.
+    pub const TRIES: usize = 6;
+    pub const BOXES: f64 = 0.3;
+    pub const LEAST_BOXES: u64 = 200_000;
+    /// The distance should fall at this share of the loop's rate, beyond this share of a core's radius.
+    pub const MARGIN: f64 = 0.3;
+    pub const WITHIN_CORE: f64 = 0.02;
+    /// Trajectories are sampled after these many of the loop's time constants, when its fast modes have died.
+    pub const HORIZONS: [f64; 2] = [0.03, 0.3];
+    /// A counterexample counts as this many samples.
+    pub const FAILURE_WEIGHT: usize = 100;
+    pub const EVALUATIONS: usize = 300;
 }
 
 /// The training of a network.
@@ -260,9 +323,8 @@ pub mod search {
     /// How often learning goes on after a proof has found a violation that samples missed, and for how many rounds.
     pub const REPAIRS: usize = 3;
     pub const REPAIR_ROUNDS: usize = 3;
-    /// Rounds leave out the core up to this share of its radius. One that stays put may yet shrink to fit the set.
-    pub const EXEMPT_STILL: f64 = 0.2;
-    pub const EXEMPT_MOVING: f64 = 0.9;
+    /// Rounds leave out the core up to this share of its radius, since it may yet shrink to fit the set.
+    pub const EXEMPT: f64 = 0.2;
     /// A trap's attractor is one point if it is no wider than this, in half-ranges.
     pub const LONE_ATTRACTOR: f64 = 0.2;
     /// The most required states that learning aims at.
@@ -276,7 +338,7 @@ pub mod proving {
     /// The final proof may take this many times the boxes of the cheapest proposal, up to an ample number.
     pub const HEADROOM: f64 = 5.0;
     pub const AMPLE: f64 = 1.6e7;
-    /// No proof is begun that is expected to take more, which is a few minutes.
+    /// No proof is begun that is expected to take more, which is a few minutes, unless learning aimed that high.
     pub const MOST: f64 = 3e7;
     /// Proofs during learning take this share of the final proof's boxes, so that an early stop has something to keep.
     pub const ON_THE_WAY: f64 = 0.3;
@@ -311,6 +373,8 @@ pub mod proving {
     pub const WORTH_RECOUNTING: f64 = 1e5;
     /// The lower levels that are tried for a proof that is too dear.
     pub const MOST_CUTS: usize = 12;
+    /// A core shrinks by this factor until V on its rim is under this share of the set's level.
+    pub const CORE_ROOM: f64 = 0.7;
     /// The latest counterexamples of a proof that go to the learner.
     pub const COUNTEREXAMPLES: usize = 64;
     /// A trap's S has a level near 1. Below this, a violation raises the inner level instead.

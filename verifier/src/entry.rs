@@ -4,7 +4,7 @@ use crate::certificate::{Certificate, Core};
 use crate::guide::Pilot;
 use crate::kernel::batch::Levels;
 use crate::kernel::piece::Piece;
-use crate::obligations::{Problem, Prover, cores_contract, levels_of, prove};
+use crate::obligations::{Band, Problem, Prover, cores_contract, levels_of, prove};
 use crate::report::{Budget, Obligation, Outcome, Proof, Report};
 use crate::simd::with_simd;
 use crate::system::System;
@@ -33,8 +33,8 @@ pub fn verify_contraction(system: &System, parts: &[u8], cores: &[Core], budget:
     )
 }
 
-/// Proves that `sign * (x[state] - bound) < 0` at all times, between ticks too, once a trajectory is in a
-/// trap's inner set or in a basin's S. `sign` is 1 or -1. The certificate itself must hold as well.
+/// Proves that `sign * (x[state] - bound) < 0` at all times, between ticks too, once a trajectory is in the
+/// inner set, or in S if there is none. `sign` is 1 or -1. The certificate itself must hold as well.
 pub fn verify_bound(certificate: &Certificate, state: usize, sign: f64, bound: f64, budget: &Budget) -> Report {
     let (bytes, levels) = (certificate.to_bytes(), levels_of(certificate));
     piloted(budget, |guide| {
@@ -50,6 +50,36 @@ pub fn verify_inside(certificate: &Certificate, ends: &[[f64; 2]], budget: &Budg
     piloted(budget, |guide| {
         let problem = Problem::new(&bytes)?;
         with_simd!(budget.simd(), simd => problem.called_inside(&mut Prover::new(simd, levels, guide), ends))
+    })
+}
+
+/// Proves that V falls at the rate of this `band`. Returns the most seconds in which a trajectory of S gets from its higher
+/// level to its lower, which are infinite unless it is proved. The certificate itself must hold as well.
+pub fn verify_crossing(certificate: &Certificate, band: &Band, budget: &Budget) -> (Report, f64) {
+    let (bytes, levels, mut seconds) = (certificate.to_bytes(), levels_of(certificate), f64::INFINITY);
+    let report = piloted(budget, |guide| {
+        let problem = Problem::new(&bytes)?;
+        with_simd!(budget.simd(), simd => problem.crosses(&mut Prover::new(simd, levels, guide), band, &mut seconds))
+    });
+    (report, seconds)
+}
+
+/// For a digital controller, proves that a tick in S with `V <= level` leads to another. In continuous time there is
+/// nothing to prove, once V falls at that level.
+pub fn verify_settled(certificate: &Certificate, level: f32, budget: &Budget) -> Report {
+    verify_one(certificate, Obligation::Settled, Levels { c_min: Some(level), ..levels_of(certificate) }, budget)
+}
+
+/// Proves the core obligation alone.
+pub fn verify_cores(certificate: &Certificate, budget: &Budget) -> Report {
+    verify_one(certificate, Obligation::Core, levels_of(certificate), budget)
+}
+
+fn verify_one(certificate: &Certificate, obligation: Obligation, levels: Levels, budget: &Budget) -> Report {
+    let bytes = certificate.to_bytes();
+    piloted(budget, |guide| {
+        let problem = Problem::new(&bytes)?;
+        with_simd!(budget.simd(), simd => problem.meet(obligation, &mut Prover::new(simd, levels, guide)))
     })
 }
 

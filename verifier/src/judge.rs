@@ -36,6 +36,8 @@ pub struct Judge<S: Simd> {
     open: Mask<S>,
     centre_counts: Mask<S>,
     centre_fails: Mask<S>,
+    /// Whether a centre that fails is a counterexample.
+    is_conclusive: bool,
     /// For each coordinate, the part of [-1, 1] that the hypotheses leave, and that the goals leave open.
     possible: Vec<Interval<S>>,
     doubtful: Vec<Interval<S>>,
@@ -71,6 +73,7 @@ impl<S: Simd> Judge<S> {
             open: no,
             centre_counts: no,
             centre_fails: no,
+            is_conclusive: true,
             possible: vec![point; dimension],
             doubtful: vec![point; dimension],
             blame: vec![zero; dimension],
@@ -143,6 +146,7 @@ impl<S: Simd> Judge<S> {
         findings.empty = self.empty.to_bitmask();
         findings.proved = (self.off_sides | !self.open).to_bitmask();
         findings.refuted = (self.centre_counts & self.centre_fails).to_bitmask();
+        findings.is_conclusive = self.is_conclusive;
         self.corners.store_slice(&mut findings.corners);
         self.relaxed.store_slice(&mut findings.relaxed);
         for (i, remaining) in findings.remaining.iter_mut().enumerate() {
@@ -274,6 +278,11 @@ impl<S: Simd> Judge<S> {
         let centre_fails = self.centre_fails;
         self.require(model, sign, level, hints);
         self.centre_fails = centre_fails;
+    }
+
+    /// Says that the goals are only bounds on the true ones. Where one fails the proof ends, but refutes nothing.
+    pub fn admit_doubt(&mut self) {
+        self.is_conclusive = false;
     }
 
     /// Requires `model >= 0`, given its range too. Only the range can show it where it may be zero.

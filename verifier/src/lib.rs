@@ -35,10 +35,13 @@ pub mod region;
 #[doc(hidden)]
 pub use guide::first_unproved_cube;
 
-pub use entry::{verify, verify_bound, verify_bytes, verify_contraction, verify_inside};
+pub use entry::{
+    verify, verify_bound, verify_bytes, verify_contraction, verify_cores, verify_crossing, verify_inside,
+    verify_settled,
+};
 pub use guide::{Retreat, estimate_boxes, tighten};
 pub use kernel::piece::Piece;
-pub use obligations::error_bound;
+pub use obligations::{Band, error_bound};
 pub use receipt::{Incomplete, Receipt, TRUSTED, combine, verify_piece};
 pub use report::{Budget, Estimate, Failure, Obligation, Outcome, Point, Progress, Report};
 pub use roacert_model::{graph, system};

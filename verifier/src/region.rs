@@ -5,15 +5,19 @@ use crate::enclosure::chart::{Chart, Form, widened};
 use crate::enclosure::interval::Ball;
 use crate::enclosure::tape::Tape;
 use crate::graph::Id;
-use crate::system::System;
+use crate::system::{Ranged, System};
 
 /// A system's exact range ends and period, enclosed.
 #[derive(Clone, Debug)]
 pub struct Ranges {
-    /// The low and high end for each state.
+    /// The low and high end for each state but the setpoints.
     pub states: Vec<[Ball; 2]>,
-    /// For each ranged parameter, a span that covers its range.
+    /// The same for each setpoint.
+    pub setpoints: Vec<[Ball; 2]>,
+    /// For each setpoint and then each ranged parameter, a span that covers its range.
     pub parameters: Vec<Ball>,
+    /// The same for each disturbance and error.
+    pub disturbances: Vec<Ball>,
     /// The sampling period.
     pub period: Option<Ball>,
 }
@@ -23,11 +27,23 @@ impl Ranges {
     pub fn new(system: &System) -> Option<Self> {
         let ends = |range: [Id; 2]| {
             let [low, high] = range.map(|end| Tape::constant(&system.graph, end));
-            low.zip(high).filter(|(low, high)| low.high() < high.low()).map(<[Ball; 2]>::from)
+            low.zip(high).filter(|(low, high)| low.high() <= high.low()).map(<[Ball; 2]>::from)
         };
+        // Only a disturbance may be a single number.
+        let proper = |range| ends(range).filter(|[low, high]| low.high() < high.low());
+        let mut states: Vec<_> = system.states.iter().map(|state| proper(state.range)).collect::<Option<_>>()?;
+        let setpoints = states.split_off(states.len().checked_sub(system.setpoints)?);
+        let (parameters, disturbances) = system.ranged.split_at(system.parameter_count());
+        let parameters =
+            setpoints.iter().copied().map(Some).chain(parameters.iter().map(|ranged| proper(ranged.range)));
         Some(Self {
-            states: system.states.iter().map(|state| ends(state.range)).collect::<Option<_>>()?,
-            parameters: system.ranged.iter().map(|ranged| ends(ranged.range).map(span)).collect::<Option<_>>()?,
+            states,
+            parameters: parameters.map(|ends| ends.map(span)).collect::<Option<_>>()?,
+            setpoints,
+            disturbances: disturbances
+                .iter()
+                .map(|Ranged { range, .. }| ends(*range).map(span))
+                .collect::<Option<_>>()?,
             period: match &system.sampling {
                 Some(sampling) => {
                     Some(Tape::constant(&system.graph, sampling.period).filter(|period| period.low() > 0.0)?)
@@ -37,9 +53,13 @@ impl Ranges {
         })
     }
 
-    /// The widest f32 ranges that certainly lie within the exact ones.
+    /// The widest f32 ranges that certainly lie within the exact ones, of the states and then the setpoints.
     pub fn inner(&self) -> Vec<[f32; 2]> {
-        self.states.iter().map(|[low, high]| [round_up(low.high()), -round_up(-high.low())]).collect()
+        self.states
+            .iter()
+            .chain(&self.setpoints)
+            .map(|[low, high]| [round_up(low.high()), -round_up(-high.low())])
+            .collect()
     }
 
     /// Spans that cover part `index` of the parameter ranges, when each is cut into `parts`.
@@ -54,14 +74,18 @@ impl Ranges {
         self.parameters.iter().zip(parts).map(cut).collect()
     }
 
-    /// The ranges, or their face where one state is at an end (0 low, 1 high), for `parameters`.
+    /// The ranges, or their face where one state is at an end (0 low, 1 high), for `parameters`, which begin with
+    /// the setpoints.
     ///
-    /// With a `shear`, a matrix over the other states of which only the upper triangle is read, boxes lie
+    /// With a `shear`, a matrix over the other states and the setpoints, of which only the upper triangle is read, boxes lie
     /// along its rows. The cube then overshoots the ranges, which become the chart's limits.
     pub fn chart(&self, parameters: &[Ball], face: Option<(usize, usize)>, shear: Option<&[Vec<f64>]>) -> Chart {
-        let free: Vec<_> = (0..self.states.len()).filter(|&i| face.is_none_or(|(fixed, _)| fixed != i)).collect();
+        let (setpoints, parameters) = parameters.split_at(self.setpoints.len());
+        let mut free = self.states.clone();
+        face.into_iter().for_each(|(fixed, _)| _ = free.remove(fixed));
+        free.extend(setpoints.iter().map(|span| [span.low(), span.high()].map(Ball::exact)));
         let dimension = free.len() + parameters.len();
-        let spans: Vec<_> = free.iter().map(|&i| span(self.states[i])).collect();
+        let spans: Vec<_> = free.iter().copied().map(span).collect();
         let entry = |i: usize, j: usize| shear.filter(|_| j >= i).map_or(f64::from(i == j), |shear| shear[i][j]);
         let rows: Vec<Vec<f64>> = (0..free.len()).map(|i| (0..free.len()).map(|j| entry(i, j)).collect()).collect();
 
@@ -74,18 +98,30 @@ impl Ranges {
         let mut states: Vec<_> = placed.map(|(offset, span)| offset.scaled(1.0, Ball::exact(span.middle))).collect();
 
         let limited = free.iter().zip(&states).filter(|_| shear.is_some());
-        let limits = limited.flat_map(|(&i, state)| self.excesses(i, state)).collect();
+        let limits = limited.flat_map(|(&ends, state)| excesses(ends, state)).collect();
         if let Some((fixed, end)) = face {
             states.insert(fixed, Form::constant(dimension, self.states[fixed][end]));
         }
-        Chart { dimension, states, parameters: parameter_forms(dimension, parameters), limits }
+        let parameters = [states.split_off(self.states.len()), parameter_forms(dimension, parameters)].concat();
+        Chart { dimension, states, parameters, setpoints: setpoints.len(), noise: 0, limits }
     }
 
-    /// How far `value` is below state `i`'s range, and how far above it.
-    pub fn excesses(&self, i: usize, value: &Form) -> [Form; 2] {
-        let [low, high] = self.states[i];
-        [value.scaled(-1.0, low), value.scaled(1.0, Ball { middle: -high.middle, ..high })]
+    /// An ellipsoid over the states and setpoints whose cube holds twice the ranges, with the `shear` of a chart.
+    pub fn frame(&self, shear: Option<Vec<Vec<f64>>>) -> Ellipsoid {
+        let spans: Vec<_> = self.states.iter().chain(&self.setpoints).copied().map(span).collect();
+        let row = |i: usize| {
+            let entry = |j: usize| shear.as_ref().filter(|_| j >= i).map_or(f64::from(i == j), |shear| shear[i][j]);
+            let reach: f64 = spans.iter().enumerate().map(|(j, span)| entry(j).abs() * span.radius).sum();
+            (0..spans.len()).map(|j| entry(j) / (2.0 * reach)).collect()
+        };
+        let (centre, factor) = (spans.iter().map(|span| span.middle).collect(), (0..spans.len()).map(row).collect());
+        Ellipsoid { centre, shifts: Vec::new(), factor, radius: 1.0, parameters: Vec::new() }
     }
+}
+
+/// How far `value` is below a range, and how far above it.
+pub fn excesses([low, high]: [Ball; 2], value: &Form) -> [Form; 2] {
+    [value.scaled(-1.0, low), value.scaled(1.0, Ball { middle: -high.middle, ..high })]
 }
 
 /// The least f32 that is at least `value`.
@@ -126,14 +162,16 @@ impl Ellipsoid {
         Self { centre, shifts: widened(&core.shifts), factor: widened(&core.factor), radius: 1.0, parameters }
     }
 
-    /// The centre, on a cube whose last coordinates are the `t[j]`.
-    fn centre_forms(&self, dimension: usize) -> Vec<Form> {
+    /// The centre, on a cube over which the parameters are these functions.
+    fn centre_forms(&self, dimension: usize, parameters: &[Form]) -> Vec<Form> {
+        let offsets: Vec<_> = parameters
+            .iter()
+            .zip(&self.parameters)
+            .map(|(form, span)| form.scaled(1.0, Ball::exact(-span.middle)))
+            .collect();
         let centre = |(i, &middle): (usize, &f64)| {
-            let still = std::iter::repeat_n(0.0, dimension - self.shifts.len());
-            Form {
-                constant: Ball::exact(middle),
-                weights: still.chain(self.shifts.iter().map(|shift| shift[i])).collect(),
-            }
+            let slopes = self.shifts.iter().zip(&self.parameters).map(|(shift, span)| shift[i] / span.radius);
+            Form::sum(dimension, Ball::exact(middle), slopes.zip(&offsets))
         };
         self.centre.iter().enumerate().map(centre).collect()
     }
@@ -142,21 +180,26 @@ impl Ellipsoid {
     pub fn centre_chart(&self) -> Chart {
         let dimension = self.parameters.len();
         let parameters = parameter_forms(dimension, &self.parameters);
-        Chart { dimension, states: self.centre_forms(dimension), parameters, limits: Vec::new() }
+        Chart {
+            states: self.centre_forms(dimension, &parameters),
+            parameters,
+            ..Chart::of_states(dimension, Vec::new())
+        }
     }
 
     /// A chart whose first coordinates are `factor * (x - centre) / radius`: the ellipsoid is their unit ball.
     pub fn chart(&self) -> Chart {
         let (n, dimension) = (self.centre.len(), self.centre.len() + self.parameters.len());
         let axes = (0..n).map(|i| Form::spanning(dimension, i, Ball { middle: 0.0, radius: self.radius })).collect();
-        let terms = Form::solve(&self.factor, axes).into_iter().zip(self.centre_forms(dimension));
+        let parameters = parameter_forms(dimension, &self.parameters);
+        let terms = Form::solve(&self.factor, axes).into_iter().zip(self.centre_forms(dimension, &parameters));
         let states = terms.map(|(offset, centre)| Form::dot(0.0, &[1.0, 1.0], &[offset, centre])).collect();
-        Chart { dimension, states, parameters: parameter_forms(dimension, &self.parameters), limits: Vec::new() }
+        Chart { parameters, ..Chart::of_states(dimension, states) }
     }
 
     /// `factor * (x - centre)` on a chart over the same parameters.
     pub fn coordinates(&self, chart: &Chart) -> Vec<Form> {
-        let terms = chart.states.iter().cloned().zip(self.centre_forms(chart.dimension));
+        let terms = chart.states.iter().cloned().zip(self.centre_forms(chart.dimension, &chart.parameters));
         let offsets: Vec<_> = terms.map(|(state, centre)| Form::dot(0.0, &[1.0, -1.0], &[state, centre])).collect();
         self.factor.iter().map(|row| Form::dot(0.0, row, &offsets)).collect()
     }

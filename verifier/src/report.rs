@@ -63,7 +63,7 @@ pub enum Obligation {
     Core,
     /// A trap's stored point lies in S.
     Witness,
-    /// A digital trap's inner set maps into itself.
+    /// A digital controller's inner set maps into itself.
     Settled,
     /// V falls on S, outside the core or the inner set.
     Decrease,
@@ -84,9 +84,9 @@ impl fmt::Display for Obligation {
 /// A state, with values for the ranged parameters.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Point {
-    /// In the file's units.
+    /// In the file's units, with any setpoints.
     pub state: Vec<f64>,
-    /// In the order of [`System::ranged`](crate::system::System::ranged).
+    /// In the order of [`System::ranged`](crate::system::System::ranged), without the disturbances.
     pub parameters: Vec<f64>,
 }
 

@@ -52,7 +52,7 @@ impl<T: Into<Self>> From<Vec<T>> for Value {
     }
 }
 
-/// A state, a ranged parameter or a held signal. Each method sets the key of that name in a system file.
+/// A state, a ranged parameter, a disturbance, a setpoint or a held signal. Each method sets the key of that name in a system file.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Variable {
@@ -87,6 +87,11 @@ impl Variable {
     /// A guess at its value in the equilibrium.
     pub fn equilibrium(self, guess: impl Into<Value>) -> Self {
         self.with("equilibrium", guess)
+    }
+
+    /// For a state under a digital controller, a bound on the error of its estimate.
+    pub fn error(self, bound: impl Into<Value>) -> Self {
+        self.with("error", bound)
     }
 
     fn with(mut self, key: &'static str, value: impl Into<Value>) -> Self {
@@ -161,6 +166,16 @@ impl SystemBuilder {
         self.defining(Item::Parameter, &parameter.name, &parameter.table(false))
     }
 
+    /// Adds a value that may change at any instant within its range.
+    pub fn disturbance(self, disturbance: Variable) -> Self {
+        self.defining(Item::Disturbance, &disturbance.name, &disturbance.table(false))
+    }
+
+    /// Adds a value that firmware knows, and keeps constant during a recovery.
+    pub fn setpoint(self, setpoint: Variable) -> Self {
+        self.defining(Item::Setpoint, &setpoint.name, &setpoint.table(false))
+    }
+
     /// Adds a named expression of states, parameters and other signals.
     pub fn signal(self, name: &str, expression: impl Into<Value>) -> Self {
         self.defining(Item::Signal, name, &expression.into().0)
@@ -187,7 +202,7 @@ impl SystemBuilder {
         Self { period: Some(seconds.into()), ..self }
     }
 
-    /// The ticks between computing the held signals and applying them: 0 or 1.
+    /// The ticks between computing the held signals and applying them: up to 4.
     pub fn delay(self, ticks: u32) -> Self {
         Self { delay: Some(ticks), ..self }
     }
@@ -234,6 +249,8 @@ impl SystemBuilder {
         file.push((None, "]".into()));
         file.extend(self.array("constraints", |item| matches!(item, Item::Constraint(_))));
         file.extend(self.section(Some("\n[parameters]"), |item| matches!(item, Item::Parameter(_))));
+        file.extend(self.section(Some("\n[disturbances]"), |item| matches!(item, Item::Disturbance(_))));
+        file.extend(self.section(Some("\n[setpoints]"), |item| matches!(item, Item::Setpoint(_))));
         file.extend(self.section(Some("\n[networks]"), |item| matches!(item, Item::Network(_))));
         file.extend(self.section(Some("\n[signals]"), |item| matches!(item, Item::Signal(_))));
         file.extend(self.section(Some("\n[dynamics]"), |item| matches!(item, Item::Derivative(_))));

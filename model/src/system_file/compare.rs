@@ -4,7 +4,7 @@ use super::exact::Rationals;
 use super::print::Printer;
 use crate::graph::{Binary, Id, Node};
 use crate::names::folded;
-use crate::system::{Constraint, Motion, Named, System};
+use crate::system::{Constraint, Motion, Named, Ranged, System};
 use num_rational::BigRational;
 use std::collections::{HashMap, HashSet};
 
@@ -28,7 +28,11 @@ pub fn differences(certified: &System, file: &System) -> Vec<String> {
         [certified, file].map(|system| Side { system, printer: Printer::new(system), classes: classes.of(system) });
     let mut report = Report { sides: &sides, lines: Vec::new(), unlisted: 0 };
     report.text("the states are", |system| list(system.states.iter().map(|state| &state.name)));
-    report.text("the ranged parameters are", |system| list(system.ranged.iter().map(|ranged| &ranged.name)));
+    report.text("the setpoints are", |system| {
+        list(system.states[system.states.len() - system.setpoints..].iter().map(|setpoint| &setpoint.name))
+    });
+    report.text("the ranged parameters are", |system| names(&system.ranged[..system.parameter_count()]));
+    report.text("the disturbances and errors are", |system| names(&system.ranged[system.parameter_count()..]));
     report.text("the controller is", |system| match &system.sampling {
         None => "continuous".into(),
         Some(sampling) => format!("sampled with a delay of {}", sampling.delay),
@@ -49,6 +53,7 @@ pub fn differences(certified: &System, file: &System) -> Vec<String> {
         report.nodes(&format!("the {} of `{name}` is", kind(certified)), |system| vec![system.motions()[i]]);
     }
     for (i, ranged) in certified.ranged.iter().enumerate() {
+        report.text(&format!("the unit of `{}` is", ranged.name), |system| format!("{:?}", system.ranged[i].unit));
         report.nodes(&format!("the range of `{}` is", ranged.name), |system| system.ranged[i].range.into());
     }
     report.nodes("the period is", |system| system.sampling.iter().map(|sampling| sampling.period).collect());
@@ -59,6 +64,10 @@ pub fn differences(certified: &System, file: &System) -> Vec<String> {
         report.lines.push(format!("and {} more", report.unlisted));
     }
     report.lines
+}
+
+fn names(all: &[Ranged]) -> String {
+    list(all.iter().map(|ranged| &ranged.name))
 }
 
 fn list<'a>(names: impl Iterator<Item = &'a String>) -> String {

@@ -6,6 +6,7 @@ use super::functions::is_pi;
 use super::networks::Network;
 use super::parser;
 use super::tokens::is_name;
+use crate::limits::MAX_DELAY;
 use crate::names::{composed, suggestion};
 use crate::onnx::Net;
 use std::path::Path;
@@ -14,12 +15,14 @@ use toml::de::{DeString, DeTable, DeValue};
 
 /// Most bytes in a name or a unit, all of which a certificate stores.
 pub(super) const MAX_LABEL_BYTES: usize = 200;
-const TOP_KEYS: [&str; 10] = [
+const TOP_KEYS: [&str; 12] = [
     "name",
     "description",
     "states",
     "constraints",
     "parameters",
+    "disturbances",
+    "setpoints",
     "networks",
     "signals",
     "dynamics",
@@ -40,7 +43,7 @@ pub(super) struct Bounds {
     pub span: Span,
 }
 
-/// A state, a ranged parameter or a held signal.
+/// A state, a ranged parameter, a disturbance, a setpoint or a held signal.
 pub(super) struct Variable {
     pub name: Name,
     /// A vector's length, if the file gives it, or a range or a unit for each element.
@@ -50,16 +53,17 @@ pub(super) struct Variable {
     /// Likewise.
     pub units: Vec<String>,
     pub equilibrium: Option<Expression>,
+    pub error: Option<Expression>,
 }
 
 pub(super) struct Sampling {
     pub period: Expression,
-    pub delayed: bool,
+    pub delay: u8,
     pub held: Vec<Variable>,
     pub span: Span,
 }
 
-/// Lists that come from a table are sorted by name, so the order of its keys is lost.
+/// Lists that come from a table are sorted by name, so the order of its keys is lost, but for the setpoints.
 #[derive(Default)]
 pub(super) struct Document {
     pub name: String,
@@ -68,6 +72,9 @@ pub(super) struct Document {
     /// The greater and the lesser side of each.
     pub constraints: Vec<[Expression; 2]>,
     pub ranged: Vec<Variable>,
+    pub disturbances: Vec<Variable>,
+    /// In the file's order, which is the firmware's.
+    pub setpoints: Vec<Variable>,
     pub parameters: Vec<(Name, Expression)>,
     pub networks: Vec<Network>,
     /// With the networks' outputs.
@@ -84,7 +91,10 @@ pub(super) fn read(text: &str, folder: &Path) -> Result<Document, Fault> {
         return refuse(&(0..0), "the file is empty; `roacert example` has systems to start from");
     }
     let root = Spanned::new(0..0, DeValue::Table(root.into_inner()));
-    refuse_unsupported(&root)?;
+    if let Some(key) = root.get_ref().as_table().and_then(|table| table.keys().find(|key| key.get_ref() == "tables")) {
+        let mend = "put the breakpoints and the values in [parameters], and write `interp(x, xs, values)`";
+        return refuse(&key.span(), format!("a system file has no [tables]; {mend}"));
+    }
     let top = Table::new(&root, "the file", &TOP_KEYS)?;
     let reader = Reader { text };
     let mut document = Document::default();
@@ -97,6 +107,9 @@ pub(super) fn read(text: &str, folder: &Path) -> Result<Document, Fault> {
             document.parameters.push((name, reader.expression(value)?));
         }
     }
+    document.disturbances = reader.bounded(top.get("disturbances"), "a disturbance")?;
+    document.setpoints = reader.bounded(top.get("setpoints"), "a setpoint")?;
+    document.setpoints.sort_by_key(|setpoint| setpoint.name.span.start);
     document.signals = reader.definitions(top.get("signals"))?;
     for (name, value) in named(top.get("networks"))? {
         let (network, outputs) = reader.network(name, value, folder)?;
@@ -110,7 +123,11 @@ pub(super) fn read(text: &str, folder: &Path) -> Result<Document, Fault> {
     document.description = top.get("description").map(string).transpose()?.unwrap_or_default().into();
     let states = top.required("states")?;
     for state in array(states, "[{ name = \"x\", range = [-1, 1] }]")? {
-        document.states.push(reader.variable(state, "a state")?);
+        document.states.push(reader.variable(
+            state,
+            "a state",
+            &["name", "size", "range", "unit", "equilibrium", "error"],
+        )?);
     }
     if document.states.is_empty() {
         return refuse(&states.span(), "a system needs at least one state");
@@ -120,20 +137,6 @@ pub(super) fn read(text: &str, folder: &Path) -> Result<Document, Fault> {
         document.constraints.extend(parser::inequalities(inequality, &reader.place(constraint, inequality))?);
     }
     Ok(document)
-}
-
-/// Tables that a user may well expect, with what stands in for each.
-fn refuse_unsupported(root: &Value) -> Result<(), Fault> {
-    for key in root.get_ref().as_table().into_iter().flat_map(|table| table.keys()) {
-        let mend = match key.get_ref().as_ref() {
-            "disturbances" => "a ranged parameter can stand for one, as in `gust = { range = [-1, 1] }`",
-            "setpoints" => "write each as a constant in [parameters], and certify each value that you need",
-            "tables" => "put the breakpoints and the values in [parameters], and write `interp(x, xs, values)`",
-            _ => continue,
-        };
-        return refuse(&key.span(), format!("a system file has no [{key}]; {mend}"));
-    }
-    Ok(())
 }
 
 /// TOML's own complaint, with the mend for the usual slips.
@@ -307,12 +310,31 @@ impl Reader<'_> {
         }
     }
 
-    fn variable(&self, value: &Value, what: &'static str) -> Result<Variable, Fault> {
+    /// A table of values that each have a range.
+    fn bounded(&self, table: Option<&Value>, what: &'static str) -> Result<Vec<Variable>, Fault> {
+        let variable = |(name, value): (Name, &Value)| {
+            if !value.get_ref().is_table() {
+                return mistyped(value, &format!("{what} as `{{ range = [low, high] }}`"));
+            }
+            let table = Table::new(value, what, &["range", "size", "unit"])?;
+            table.required("range").and_then(|_| self.described(name, &table))
+        };
+        named(table)?.into_iter().map(variable).collect()
+    }
+
+    fn variable(&self, value: &Value, what: &'static str, keys: &[&str]) -> Result<Variable, Fault> {
         if let Some(text) = value.get_ref().as_str() {
             let name = name(text, value.span())?;
-            return Ok(Variable { name, size: None, ranges: Vec::new(), units: Vec::new(), equilibrium: None });
+            return Ok(Variable {
+                name,
+                size: None,
+                ranges: Vec::new(),
+                units: Vec::new(),
+                equilibrium: None,
+                error: None,
+            });
         }
-        let table = Table::new(value, what, &["name", "size", "range", "unit", "equilibrium"])?;
+        let table = Table::new(value, what, keys)?;
         let written = table.required("name")?;
         self.described(name(string(written)?, written.span())?, &table)
     }
@@ -340,6 +362,7 @@ impl Reader<'_> {
             ranges: ranges.iter().map(|range| self.bounds(range)).collect::<Result<_, _>>()?,
             units: units.iter().map(label).collect::<Result<_, _>>()?,
             equilibrium: table.get("equilibrium").map(|guess| self.expression(guess)).transpose()?,
+            error: table.get("error").map(|bound| self.expression(bound)).transpose()?,
         })
     }
 
@@ -368,8 +391,11 @@ impl Reader<'_> {
         let held = table.get("held").map_or(Ok(&[][..]), |held| array(held, "[{ name = \"u\" }]"))?;
         Ok(Sampling {
             period: self.expression(table.required("period")?)?,
-            delayed: table.get("delay").map_or(Ok(false), is_delayed)?,
-            held: held.iter().map(|signal| self.variable(signal, "a held signal")).collect::<Result<_, _>>()?,
+            delay: table.get("delay").map_or(Ok(0), delay)?,
+            held: held
+                .iter()
+                .map(|signal| self.variable(signal, "a held signal", &["name", "size", "range", "unit", "equilibrium"]))
+                .collect::<Result<_, _>>()?,
             span: value.span(),
         })
     }
@@ -383,15 +409,15 @@ fn size(value: &Value) -> Result<usize, Fault> {
     }
 }
 
-fn is_delayed(delay: &Value) -> Result<bool, Fault> {
+fn delay(delay: &Value) -> Result<u8, Fault> {
     let written = match delay.get_ref() {
         DeValue::Integer(integer) => integer.as_str(),
         DeValue::Float(float) => float.as_str(),
         other => other.as_str().unwrap_or_default(),
     };
-    match written.trim() {
-        "0" | "0.0" => Ok(false),
-        "1" | "1.0" => Ok(true),
-        _ => refuse(&delay.span(), "`delay` counts ticks, and is 0 or 1; model a longer one with states in [updates]"),
+    let (written, mend) = (written.trim(), "model a longer one with states in [updates]");
+    match written.strip_suffix(".0").unwrap_or(written).parse() {
+        Ok(ticks @ ..=MAX_DELAY) => Ok(ticks),
+        _ => refuse(&delay.span(), format!("`delay` counts whole ticks, from 0 to {MAX_DELAY}; {mend}")),
     }
 }

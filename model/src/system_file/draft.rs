@@ -5,6 +5,7 @@ use crate::graph::{Binary, Graph, Id, Input, Node, Unary, nearest};
 use crate::limits::MAX_NODES;
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive, Zero};
+use std::collections::HashSet;
 
 /// The largest whole exponent.
 const MAX_EXPONENT: i32 = 1024;
@@ -45,6 +46,8 @@ pub(super) struct Draft {
     values: Vec<f64>,
     rationals: Rationals,
     work: usize,
+    /// The nodes that are 1 where something holds, and 0 elsewhere.
+    pub conditions: HashSet<Id>,
 }
 
 impl Draft {

@@ -6,12 +6,13 @@ use super::error::{Fault, refuse};
 use super::functions::is_function;
 use super::scope::Inputs;
 use crate::graph::Node;
-use crate::limits::{MAX_HELD, MAX_NODES, MAX_RANGED, MAX_STATES};
+use crate::limits::{MAX_DISTURBANCES, MAX_HELD, MAX_NODES, MAX_RANGED, MAX_STATES};
 use std::collections::HashMap;
 
-const STATES: &str = "states, with delayed signals";
+const STATES: &str = "states, with delayed signals and setpoints";
+const RANGED: &str = "ranged parameters and setpoints";
 
-/// One scalar of a state, a ranged parameter or a held signal.
+/// One scalar of a [`Variable`].
 #[derive(Clone)]
 pub(super) struct Element<'a> {
     pub variable: &'a Variable,
@@ -21,12 +22,21 @@ pub(super) struct Element<'a> {
     pub count: usize,
 }
 
+impl Element<'_> {
+    pub fn unit(&self) -> String {
+        let units = &self.variable.units;
+        units.get(self.index).or(units.first()).cloned().unwrap_or_default()
+    }
+}
+
 /// Each list is in the order of the graph's inputs.
 #[derive(Default)]
 pub(super) struct Elements<'a> {
     /// The file's own, without those that a delay adds.
     pub states: Vec<Element<'a>>,
+    /// The parameters, then the disturbances.
     pub ranged: Vec<Element<'a>>,
+    pub setpoints: Vec<Element<'a>>,
     pub held: Vec<Element<'a>>,
     /// Every scalar's name, and the definition that it comes from.
     owners: HashMap<String, &'a str>,
@@ -38,10 +48,25 @@ impl<'a> Elements<'a> {
         for state in &document.states {
             extend(&mut elements.states, state, Shape::declared(state.size), MAX_STATES, STATES)?;
         }
-        for ranged in &document.ranged {
-            extend(&mut elements.ranged, ranged, Shape::declared(ranged.size), MAX_RANGED, "ranged parameters")?;
+        let mut disturbances = Vec::new();
+        for (all, variables, limit, what) in [
+            (&mut elements.ranged, &document.ranged, MAX_RANGED, RANGED),
+            (&mut elements.setpoints, &document.setpoints, MAX_RANGED, RANGED),
+            (&mut disturbances, &document.disturbances, MAX_DISTURBANCES, "disturbances"),
+        ] {
+            variables.iter().try_for_each(|one| extend(all, one, Shape::declared(one.size), limit, what))?;
         }
-        elements.ranged.sort_by(|a, b| a.name.cmp(&b.name));
+        for (limit, taken, what) in
+            [(MAX_RANGED, elements.ranged.len(), RANGED), (MAX_STATES, elements.states.len(), STATES)]
+        {
+            if let Some(surplus) = elements.setpoints.get(limit - taken) {
+                return too_many(&surplus.variable.name, limit, what);
+            }
+        }
+        for all in [&mut elements.ranged, &mut disturbances] {
+            all.sort_by(|a, b| a.name.cmp(&b.name));
+        }
+        elements.ranged.extend(disturbances);
         match document.sampling.as_ref().and_then(|sampling| sampling.held.get(MAX_HELD)) {
             Some(surplus) => too_many(&surplus.name, MAX_HELD, "held signals"),
             None => Ok(elements),
@@ -49,20 +74,20 @@ impl<'a> Elements<'a> {
     }
 
     /// Adds a held signal, whose definition gives it `shape`.
-    pub fn hold(&mut self, signal: &'a Variable, shape: Shape, is_delayed: bool) -> Result<(), Fault> {
+    pub fn hold(&mut self, signal: &'a Variable, shape: Shape, delay: u8) -> Result<(), Fault> {
         if let Some(size) = signal.size.filter(|&size| size != shape.count()) {
             let Name { text, span } = &signal.name;
             return refuse(span, format!("this describes {size} elements, but the signal `{text}` is {shape}"));
         }
         extend(&mut self.held, signal, shape, MAX_HELD, "held signals")?;
-        if is_delayed && self.states.len() + self.held.len() > MAX_STATES {
+        if self.states.len() + usize::from(delay) * self.held.len() + self.setpoints.len() > MAX_STATES {
             return too_many(&signal.name, MAX_STATES, STATES);
         }
         Ok(())
     }
 
-    /// The inputs of the graph that are `variable`, of which `all` is one of the three lists.
-    pub fn inputs(all: &[Element], variable: &Variable, input: fn(u8) -> Node) -> Inputs {
+    /// The inputs of the graph that are `variable`, of which `all` is one of the lists.
+    pub fn inputs(all: &[Element], variable: &Variable, input: impl Fn(u8) -> Node) -> Inputs {
         let mut own: Vec<_> = all.iter().zip(0..).filter(|(of, _)| std::ptr::eq(of.variable, variable)).collect();
         own.sort_by_key(|(element, _)| element.index);
         Inputs { shape: Shape::declared(variable.size), nodes: own.into_iter().map(|(_, i)| input(i)).collect() }
@@ -77,15 +102,17 @@ impl<'a> Elements<'a> {
             return too_many(name, MAX_NODES, "parameters and signals");
         }
         let names: Vec<_> = (0..shape.count()).map(|index| shape.element_name(text, index)).collect();
-        for element in &names {
-            if element.len() > MAX_LABEL_BYTES {
-                return refuse(span, format!("with its index, a name may be at most {MAX_LABEL_BYTES} bytes long"));
-            } else if let Some(other) = self.owners.insert(element.clone(), text) {
-                let cause = format!("both `{other}` and `{text}` would give the name `{element}` to logs and exports");
-                return refuse(span, format!("{cause}; rename one"));
-            }
+        names.iter().try_for_each(|element| self.claim_name(name, element)).map(|()| names)
+    }
+
+    /// Reserves the name of one scalar that comes from the definition `owner`.
+    pub fn claim_name(&mut self, Name { text, span }: &'a Name, element: &str) -> Result<(), Fault> {
+        if element.len() > MAX_LABEL_BYTES {
+            return refuse(span, format!("with its index, a name may be at most {MAX_LABEL_BYTES} bytes long"));
         }
-        Ok(names)
+        let Some(other) = self.owners.insert(element.into(), text) else { return Ok(()) };
+        let cause = format!("both `{other}` and `{text}` would give the name `{element}` to logs and exports");
+        refuse(span, format!("{cause}; rename one"))
     }
 }
 

@@ -22,6 +22,10 @@ pub enum Item {
     Constraint(String),
     /// The constant or ranged parameter of this name.
     Parameter(String),
+    /// The disturbance of this name.
+    Disturbance(String),
+    /// The setpoint of this name.
+    Setpoint(String),
     /// The signal of this name.
     Signal(String),
     /// The network of this name.
@@ -44,6 +48,8 @@ impl fmt::Display for Item {
             Self::State(name) => ("state", name),
             Self::Constraint(text) => ("constraint", text),
             Self::Parameter(name) => ("parameter", name),
+            Self::Disturbance(name) => ("disturbance", name),
+            Self::Setpoint(name) => ("setpoint", name),
             Self::Signal(name) => ("signal", name),
             Self::Network(name) => ("network", name),
             Self::Derivative(name) => ("derivative of", name),

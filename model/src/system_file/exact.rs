@@ -84,6 +84,8 @@ impl Rationals {
                 | Unary::Atan
                 | Unary::Tanh
                 | Unary::Softplus
+                | Unary::Switch
+                | Unary::Floor
                 | Unary::Step,
                 _,
             )

@@ -38,6 +38,8 @@ pub(super) enum Mention {
     Called,
     /// As SymPy prints a variable: `theta(t)`.
     OfTime,
+    /// In `applied(u)`.
+    Applied,
 }
 
 #[derive(Clone, Debug)]

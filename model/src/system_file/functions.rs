@@ -16,6 +16,15 @@ pub(super) enum Function {
     /// Folds the elements of a vector.
     Reduce(Binary),
     Clamp,
+    /// `a > b`, as 1 or 0.
+    Above,
+    Not,
+    /// Whether all the arguments hold.
+    All,
+    /// `where(condition, a, b)`.
+    Where,
+    /// Each value with its condition, of which the last is true.
+    Piecewise,
     /// NumPy's.
     Transpose,
     /// Without NumPy's prefix it may be MATLAB's, which turns a vector too.
@@ -81,6 +90,22 @@ const FUNCTIONS: &[(&[&str], usize, Function)] = &[
     (&["deadzone", "dead_zone"], 3, Function::Formula("a - clamp(a, b, c)")),
     (&["deg2rad", "radians"], 1, Function::Formula("a*(pi/180)")),
     (&["rad2deg", "degrees"], 1, Function::Formula("a*(180/pi)")),
+    (&["sign", "sgn"], 1, Function::Formula("(a > 0) - (a < 0)")),
+    (&["copysign"], 2, Function::Formula("abs(a).*(1 - 2*(b < 0))")),
+    (&["heaviside", "Heaviside"], 1, Function::Formula("heaviside(a, 0.5)")),
+    (&["heaviside", "Heaviside"], 2, Function::Formula("(1 - b).*(a > 0) + b.*(a >= 0)")),
+    (&["where"], 3, Function::Where),
+    (&["Piecewise"], TWO_OR_MORE, Function::Piecewise),
+    (&["logical_and", "And"], TWO_OR_MORE, Function::All),
+    (&["logical_or", "Or"], 2, Function::Formula("~(~a & ~b)")),
+    (&["logical_not", "Not"], 1, Function::Not),
+    (&["atan2", "arctan2"], 2, Function::Formula(ATAN2)),
+    (&["floor"], 1, Function::Unary(Unary::Floor)),
+    (&["ceil", "ceiling"], 1, Function::Formula("-floor(-a)")),
+    // The languages differ at a tie, where a proof covers both neighbours.
+    (&["round", "rint"], 1, Function::Formula("floor(a + 0.5)")),
+    (&["mod", "Mod"], 2, Function::Formula("a - b.*floor(a./b)")),
+    (&["wrap", "wrap_angle", "wrapToPi"], 1, Function::Formula("a - 2*pi*floor(a/(2*pi) + 0.5)")),
     (&["Rational"], 2, Function::Formula("a/b")),
     (&["interp"], 3, Function::Interp),
     (&["interp"], 5, Function::Interp),
@@ -106,17 +131,14 @@ const FUNCTIONS: &[(&[&str], usize, Function)] = &[
     (&["Matrix"], 1, Function::Matrix),
 ];
 
-const STEEP: &str = "the dynamics must be continuous, so write a steep switch such as `tanh(x/0.01)`";
+/// Each half-angle form serves where its divisor is large. They meet at about 134 degrees, where no loop is likely to rest.
+const ATAN2: &str = "where(b > -0.7*hypot(a, b), 2*atan(a./(hypot(a, b) + b)), \
+    copysign(pi, a) - 2*atan(a./(hypot(a, b) - b)))";
 
 /// Functions that the language lacks, and what to write instead.
 const REFUSED: &[(&[&str], &str)] = &[
-    (&["sign", "sgn", "copysign", "heaviside", "Heaviside", "floor", "ceil", "ceiling", "round"], STEEP),
-    (&["where", "Piecewise"], "the dynamics must be continuous, so write `min`, `max`, `interp` or a steep `tanh`"),
-    (&["atan2", "arctan2"], "it jumps, and the dynamics must be continuous; where x > 0, write `atan(y/x)`"),
-    (
-        &["mod", "Mod", "fmod", "remainder", "wrap", "wrap_angle", "wrapToPi", "unwrap"],
-        "it jumps, and the dynamics must be continuous; keep the angle's range within one turn, or use its `sin`",
-    ),
+    (&["fmod", "rem", "remainder"], "write `mod(x, y)`, whose result has the sign of y, or `wrap(x)` for an angle"),
+    (&["unwrap"], "it needs the past; make the angle a state, and give it a range of several turns"),
     (&["sind", "cosd", "tand"], "angles are in radians, so write `sin(deg2rad(x))`"),
     (&["inv", "pinv", "solve"], "write the inverse out"),
     (&["Derivative"], "a derivative can't be read; name it as a state or a signal"),

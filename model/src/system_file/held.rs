@@ -11,8 +11,15 @@ use std::collections::HashSet;
 
 /// What can be checked before any expression is lowered.
 pub(super) fn check_declarations(document: &Document) -> Result<(), Fault> {
-    let Some(sampling) = &document.sampling else { return Ok(()) };
-    if sampling.delayed && sampling.held.is_empty() {
+    let Some(sampling) = &document.sampling else {
+        let estimated = document.states.iter().find_map(|state| state.error.as_ref());
+        let mend = "in continuous time, add a disturbance to the state where the controller reads it";
+        return match estimated.filter(|_| document.updates.is_empty()) {
+            Some(error) => refuse(&error.span, format!("an `error` needs [sampling]; {mend}")),
+            None => Ok(()),
+        };
+    };
+    if sampling.delay > 0 && sampling.held.is_empty() {
         return refuse(&sampling.span, "`delay` applies to the `held` signals, and there are none");
     }
     let signals = || document.signals.iter().map(|(name, _)| name.text.as_str());
@@ -24,7 +31,7 @@ pub(super) fn check_declarations(document: &Document) -> Result<(), Fault> {
         if sampling.held[..index].iter().any(|earlier| earlier.name.text == *text) {
             return refuse(span, format!("`{text}` is held twice"));
         }
-        if !sampling.delayed && (signal.equilibrium.is_some() || signal.units.iter().any(|unit| !unit.is_empty())) {
+        if sampling.delay == 0 && (signal.equilibrium.is_some() || signal.units.iter().any(|unit| !unit.is_empty())) {
             return refuse(span, format!("without a delay `{text}` is no state, so it has no `unit` or `equilibrium`"));
         }
     }
@@ -41,18 +48,20 @@ pub(super) fn check_use<'a>(document: &'a Document, scope: &mut Scope<'a>, syste
         Motion::Update(_) => None,
     });
     let plant: HashSet<Id> = scope.draft.graph().needed(&rates.collect::<Vec<_>>()).into_iter().collect();
-    let (mut applied, mut unread) = (Vec::new(), Vec::new());
+    let updated: HashSet<Id> = scope.draft.graph().needed(&system.motions()).into_iter().collect();
+    let (mut applied, mut unread, mut first) = (Vec::new(), Vec::new(), 0);
     for name in sampling.held.iter().map(|signal| &signal.name) {
         let values = scope.name(name, View::Holding)?;
         match values.ids.iter().position(|id| !plant.contains(id)) {
             None => applied.extend(scope.definition(&name.text)),
-            Some(index) => unread.push((name, index, values.shape.element_name(&name.text, index))),
+            Some(index) => unread.push((name, first, index, values.shape.element_name(&name.text, index))),
         }
+        first += values.ids.len();
     }
     let held: Vec<&str> = sampling.held.iter().map(|signal| signal.name.text.as_str()).collect();
     let expressions = |all: &'a [(Name, Expression)]| all.iter().map(|(_, expression)| expression);
-    for (name, index, element) in unread {
-        if !sampling.delayed && mentioned(scope, applied.iter().copied(), &[]).contains(name.text.as_str()) {
+    for (name, first, index, element) in unread {
+        if sampling.delay == 0 && mentioned(scope, applied.iter().copied(), &[]).contains(name.text.as_str()) {
             continue;
         }
         let in_plant = mentioned(scope, expressions(&document.dynamics), &held);
@@ -78,8 +87,8 @@ pub(super) fn check_use<'a>(document: &'a Document, scope: &mut Scope<'a>, syste
             format!("it repeats the expression, which follows the state between ticks. Write `{text}` there")
         } else if !mentioned(scope, expressions(&document.updates), &[]).contains(text.as_str()) {
             format!("write `{text}` where the plant takes its input, or remove it from `held`")
-        } else if sampling.delayed {
-            format!("[updates] reads it without the delay. To delay it there, store `{text}` in a state of its own")
+        } else if sampling.delay > 0 && !updated.contains(&system.holds()[first + index]) {
+            format!("[updates] reads it without the delay. Write `applied({text})` there for the delayed value")
         } else {
             continue;
         };

@@ -9,17 +9,14 @@ use super::expression::Expression;
 use super::networks::Network;
 use super::scope::{Inputs, Meaning, Scope, View};
 use super::{SystemFile, held};
-use crate::graph::{Binary, Graph, Id, Input, Node};
+use crate::graph::{Binary, Graph, Id, Input, Node, Unary};
 use crate::limits::MAX_NODES;
 use crate::names::suggestion;
-use crate::system::{Constraint, Embedded, Motion, Named, Ranged, Sampling, State, System};
+use crate::system::{Constraint, Embedded, Motion, Named, Ranged, Sampling, State, System, Uncertainty};
 
 pub(super) fn lower(document: &Document) -> Result<SystemFile, Fault> {
-    let mut lowering = Lowering::new(document)?;
-    check_motions(document)?;
-    held::check_declarations(document)?;
+    let mut lowering = Lowering::new(document, &held_shapes(document)?)?;
     let (constants, signals) = lowering.definitions()?;
-    lowering.hold()?;
     let mut system = System {
         name: document.name.clone(),
         graph: Graph::default(),
@@ -27,11 +24,16 @@ pub(super) fn lower(document: &Document) -> Result<SystemFile, Fault> {
         signals,
         ranged: lowering.ranged()?,
         states: lowering.own_states()?,
+        setpoints: lowering.elements.setpoints.len(),
         constraints: lowering.constraints()?,
         sampling: None,
         networks: lowering.networks()?,
     };
     system.sampling = lowering.sampling(&mut system)?;
+    for setpoint in lowering.elements.setpoints.clone() {
+        let rate = Motion::Rate(lowering.scope.draft.integer(0));
+        system.states.push(lowering.state(&setpoint, rate)?);
+    }
     let guess = lowering.guess(&system)?;
     held::check_use(document, &mut lowering.scope, &system)?;
     keep_needed(lowering.scope.draft.graph(), &mut system);
@@ -39,6 +41,16 @@ pub(super) fn lower(document: &Document) -> Result<SystemFile, Fault> {
         return refuse(&document.states[0].name.span, too_many_nodes());
     }
     Ok(SystemFile { system, description: document.description.clone(), guess })
+}
+
+/// The shape of each held signal. The places of the inputs follow from those, so they are found in a trial, in which
+/// `applied(u)` has the size that `u` declares.
+fn held_shapes(document: &Document) -> Result<Vec<Shape>, Fault> {
+    let held = || document.sampling.iter().flat_map(|sampling| &sampling.held);
+    let mut trial = Lowering::new(document, &held().map(|signal| Shape::declared(signal.size)).collect::<Vec<_>>())?;
+    check_motions(document)?;
+    held::check_declarations(document)?;
+    held().map(|signal| Ok(trial.scope.name(&signal.name, View::Fresh)?.shape)).collect()
 }
 
 /// Each entry of [dynamics] and [updates] moves a state of its own.
@@ -76,12 +88,27 @@ struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    fn new(document: &'a Document) -> Result<Self, Fault> {
-        let (mut scope, elements) = (Scope::default(), Elements::new(document)?);
+    fn new(document: &'a Document, held_shapes: &[Shape]) -> Result<Self, Fault> {
+        let (mut scope, mut elements) = (Scope::default(), Elements::new(document)?);
+        let (own, delay) =
+            (elements.states.len() as u8, document.sampling.as_ref().map_or(0, |sampling| sampling.delay));
+        for (signal, &shape) in document.sampling.iter().flat_map(|sampling| &sampling.held).zip(held_shapes) {
+            elements.hold(signal, shape, delay)?;
+            let inputs =
+                |input: &dyn Fn(u8) -> Node| Inputs { shape, ..Elements::inputs(&elements.held, signal, input) };
+            scope.hold(&signal.name.text, inputs(&Node::Held), (delay > 0).then(|| inputs(&|i| Node::State(own + i))));
+        }
+        let estimated = elements.states.iter().zip(0..).filter(|(state, _)| state.variable.error.is_some());
+        let errors = (elements.ranged.len() as u8..).map(Node::Ranged);
+        scope.errors = estimated.map(|(_, index)| Node::State(index)).zip(errors).collect();
         for state in &document.states {
             scope.define(&state.name, Meaning::Input(Elements::inputs(&elements.states, state, Node::State)))?;
         }
-        for ranged in &document.ranged {
+        for setpoint in &document.setpoints {
+            let input = |i| Node::State(own + delay * elements.held.len() as u8 + i);
+            scope.define(&setpoint.name, Meaning::Input(Elements::inputs(&elements.setpoints, setpoint, input)))?;
+        }
+        for ranged in document.ranged.iter().chain(&document.disturbances) {
             scope.define(&ranged.name, Meaning::Input(Elements::inputs(&elements.ranged, ranged, Node::Ranged)))?;
         }
         for (name, expression) in document.parameters.iter().chain(&document.signals) {
@@ -91,7 +118,9 @@ impl<'a> Lowering<'a> {
             scope.define(&network.name, Meaning::Defined(&network.outputs))?;
         }
         let mut lowering = Self { document, scope, elements };
-        for variable in document.states.iter().chain(&document.ranged) {
+        for variable in
+            [&document.states, &document.ranged, &document.disturbances, &document.setpoints].into_iter().flatten()
+        {
             lowering.elements.claim_names(&variable.name, Shape::declared(variable.size))?;
         }
         Ok(lowering)
@@ -105,7 +134,10 @@ impl<'a> Lowering<'a> {
                 let reads = self.scope.draft.reads(element.node);
                 if reads.state {
                     let Name { text, span } = name;
-                    return refuse(span, format!("the parameter `{text}` depends on a state; move it to [signals]"));
+                    return refuse(
+                        span,
+                        format!("the parameter `{text}` depends on a state or a setpoint; move it to [signals]"),
+                    );
                 } else if reads.ranged {
                     signals.push(element);
                 } else {
@@ -123,7 +155,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn named_elements(&mut self, name: &'a Name) -> Result<Vec<Named>, Fault> {
-        let array = self.scope.name(name, View::Fresh)?;
+        let array = self.scope.name(name, View::Estimated)?;
         let names = self.elements.claim_names(name, array.shape)?;
         Ok(names.into_iter().zip(array.ids.iter()).map(|(name, &node)| Named { name, node }).collect())
     }
@@ -131,31 +163,19 @@ impl<'a> Lowering<'a> {
     fn networks(&mut self) -> Result<Vec<Embedded>, Fault> {
         let mut networks = Vec::new();
         for Network { name, inputs, .. } in &self.document.networks {
-            let outputs = self.scope.name(name, View::Fresh)?.ids.to_vec();
+            let outputs = self.scope.name(name, View::Estimated)?.ids.to_vec();
             let mut given = Vec::new();
             for input in inputs {
-                given.extend(&*self.scope.expression(input, View::Fresh)?.ids);
+                given.extend(&*self.scope.expression(input, View::Estimated)?.ids);
             }
             networks.push(Embedded { name: name.text.clone(), inputs: given, outputs });
         }
         Ok(networks)
     }
 
-    /// Gives each element of the held signals its index.
-    fn hold(&mut self) -> Result<(), Fault> {
-        let Some(sampling) = &self.document.sampling else { return Ok(()) };
-        for signal in &sampling.held {
-            let shape = self.scope.name(&signal.name, View::Fresh)?.shape;
-            self.elements.hold(signal, shape, sampling.delayed)?;
-            let inputs = Inputs { shape, ..Elements::inputs(&self.elements.held, signal, Node::Held) };
-            self.scope.hold(&signal.name.text, inputs);
-        }
-        Ok(())
-    }
-
     fn value(&self, node: Id, span: &Span) -> Result<f64, Fault> {
         if self.scope.draft.reads(node).varies() {
-            return refuse(span, "this must be a constant, but depends on a state or a ranged parameter");
+            return refuse(span, "this must be a constant, but depends on a state or on a value with a range");
         }
         match self.scope.draft.approximate(node) {
             value if value.is_finite() => Ok(value),
@@ -198,9 +218,28 @@ impl<'a> Lowering<'a> {
         refuse(&bounds.span, format!("the range of `{name}` {problem}"))
     }
 
+    /// The parameters, the disturbances and the errors.
     fn ranged(&mut self) -> Result<Vec<Ranged>, Fault> {
-        let elements = self.elements.ranged.clone();
-        elements.into_iter().map(|element| Ok(Ranged { range: self.range(&element)?, name: element.name })).collect()
+        let mut all = Vec::new();
+        for element in self.elements.ranged.clone() {
+            let is_parameter = self.document.ranged.iter().any(|one| std::ptr::eq(one, element.variable));
+            let kind = if is_parameter { Uncertainty::Parameter } else { Uncertainty::Disturbance };
+            all.push(Ranged { range: self.range(&element)?, kind, unit: element.unit(), name: element.name });
+        }
+        for (element, state) in self.elements.states.clone().into_iter().zip(0..) {
+            let Some(error) = &element.variable.error else { continue };
+            let (bound, value) = self.constant(error, element.index, element.count)?;
+            if value < 0.0 {
+                return refuse(
+                    &error.span,
+                    "`error` is how far the estimate may be off either way, so it can't be negative",
+                );
+            }
+            let (range, name) = ([self.scope.draft.unary(Unary::Neg, bound), bound], format!("{}_error", element.name));
+            self.elements.claim_name(&element.variable.name, &name)?;
+            all.push(Ranged { name, range, kind: Uncertainty::Error(state), unit: element.unit() });
+        }
+        Ok(all)
     }
 
     fn own_states(&mut self) -> Result<Vec<State>, Fault> {
@@ -220,7 +259,7 @@ impl<'a> Lowering<'a> {
         let (expression, view, motion): (_, _, fn(Id) -> Motion) =
             match (find(&self.document.dynamics), find(&self.document.updates)) {
                 (Some((_, rate)), _) => (rate, View::Holding, Motion::Rate),
-                (_, Some((_, update))) => (update, View::Fresh, Motion::Update),
+                (_, Some((_, update))) => (update, View::Estimated, Motion::Update),
                 _ if self.document.updates.is_empty() => {
                     return refuse(span, format!("the state `{text}` has no derivative; add one to [dynamics]"));
                 }
@@ -238,9 +277,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn state(&mut self, element: &Element<'a>, motion: Motion) -> Result<State, Fault> {
-        let units = &element.variable.units;
-        let unit = units.get(element.index).or(units.first()).cloned().unwrap_or_default();
-        Ok(State { name: element.name.clone(), unit, range: self.range(element)?, motion })
+        Ok(State { name: element.name.clone(), unit: element.unit(), range: self.range(element)?, motion })
     }
 
     /// An inequality of arrays holds element by element.
@@ -271,14 +308,12 @@ impl<'a> Lowering<'a> {
         if seconds < 0.0 || !(seconds as f32).is_normal() {
             return refuse(&sampling.period.span, "the `period` must be a positive number of seconds");
         }
+        if sampling.delay > 0 {
+            return Ok(Some(Sampling { period, delay: sampling.delay, holds: self.delay(system, sampling.delay)? }));
+        }
         let mut holds = Vec::new();
         for element in self.elements.held.clone() {
             let fresh = self.scope.name(&element.variable.name, View::Fresh)?.ids[element.index];
-            if sampling.delayed {
-                holds.push(self.scope.draft.push(Node::State(system.states.len() as u8)));
-                system.states.push(self.state(&element, Motion::Update(fresh))?);
-                continue;
-            }
             holds.push(fresh);
             if !element.variable.ranges.is_empty() {
                 let [low, high] = self.range(&element)?;
@@ -289,14 +324,42 @@ impl<'a> Lowering<'a> {
                 }
             }
         }
-        Ok(Some(Sampling { period, delay: sampling.delayed.into(), holds }))
+        Ok(Some(Sampling { period, delay: 0, holds }))
     }
 
-    /// A delayed signal's guess is its value at the others', in the middle of any parameter range.
+    /// Adds the states that store the held signals for `ticks` ticks, and returns those that are applied.
+    fn delay(&mut self, system: &mut System, ticks: u8) -> Result<Vec<Id>, Fault> {
+        let (mut holds, count) = (Vec::new(), self.elements.held.len());
+        for wait in 0..ticks {
+            for mut element in self.elements.held.clone() {
+                let index = system.states.len();
+                let next = if wait + 1 < ticks {
+                    self.scope.draft.push(Node::State((index + count) as u8))
+                } else {
+                    self.scope.name(&element.variable.name, View::Fresh)?.ids[element.index]
+                };
+                if wait == 0 {
+                    holds.push(self.scope.draft.push(Node::State(index as u8)));
+                } else {
+                    element.name += &format!("_in_{wait}");
+                    self.elements.claim_name(&element.variable.name, &element.name)?;
+                }
+                system.states.push(self.state(&element, Motion::Update(next))?);
+            }
+        }
+        Ok(holds)
+    }
+
+    /// A delayed signal's guess is its value at the others', in the middle of every other range.
     fn guess(&mut self, system: &System) -> Result<Vec<f64>, Fault> {
-        let mut guess: Vec<f64> = Vec::new();
-        let elements = [&self.elements.states[..], &self.elements.held].concat();
-        for (Element { variable, index, count, .. }, state) in elements.into_iter().zip(&system.states) {
+        let middle = |state: &State| state.range.map(|end| self.scope.draft.approximate(end)).iter().sum::<f64>() / 2.0;
+        let mut guess: Vec<_> = system.states.iter().map(middle).collect();
+        let Elements { states, held, .. } = &self.elements;
+        let (own, stored) = (states.len(), system.states.len() - system.setpoints);
+        let elements: Vec<_> = states.iter().chain(held.iter().cycle()).take(stored).cloned().collect();
+        // A stored signal takes the next one's guess, so the latest goes first.
+        for place in (0..own).chain((own..stored).rev()) {
+            let (Element { variable, index, count, .. }, state) = (elements[place].clone(), &system.states[place]);
             let written = variable.equilibrium.as_ref();
             let written =
                 written.map(|guess| self.constant(guess, index, count).map(|(_, value)| (value, &guess.span)));
@@ -313,13 +376,13 @@ impl<'a> Lowering<'a> {
                 (Some((_, span)), _) => {
                     return refuse(span, format!("the equilibrium of `{}` lies outside its range", state.name));
                 }
-                (None, Motion::Update(signal)) if guess.len() >= self.elements.states.len() => {
+                (None, Motion::Update(signal)) if place >= own => {
                     let value = draft.graph().approximate_at(&[signal], input)[0];
                     if value.is_finite() { value } else { 0.0 }
                 }
                 (None, _) => 0.0,
             };
-            guess.push(value);
+            guess[place] = value;
         }
         Ok(guess)
     }

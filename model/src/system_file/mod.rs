@@ -17,6 +17,7 @@ mod operations;
 mod parser;
 mod print;
 mod scope;
+mod switches;
 mod tables;
 mod tokens;
 

@@ -5,7 +5,7 @@ use super::draft::Draft;
 use super::expression::{Operation, PowerSign, Step, Subscript};
 use super::functions::Function;
 use super::tables::{Beyond, table_1d, table_2d};
-use super::{networks, parser};
+use super::{networks, parser, switches};
 use crate::graph::{Binary, Unary};
 
 /// Replaces the operands on top of `stack` by the result.
@@ -116,6 +116,13 @@ fn call(draft: &mut Draft, function: Function, arguments: &[Array]) -> Result<Ar
             Ok(Array::number(ids[1..].iter().fold(ids[0], |a, &b| draft.binary(op, a, b))))
         }
         Function::Clamp => elementwise(draft, arguments, |draft, ids| draft.clamp(ids[0], ids[1], ids[2])),
+        Function::Above => elementwise(draft, arguments, |draft, ids| Ok(switches::above(draft, ids[0], ids[1]))),
+        Function::Not => elementwise(draft, arguments, |draft, ids| switches::not(draft, ids[0])),
+        Function::All => elementwise(draft, arguments, switches::all),
+        Function::Where => {
+            elementwise(draft, arguments, |draft, ids| switches::select(draft, ids[0], [ids[1], ids[2]]))
+        }
+        Function::Piecewise => elementwise(draft, arguments, switches::piecewise),
         Function::TransposeMatrix if matches!(first.shape, Shape::Vector(2.., _)) => {
             Err("`transpose` turns a vector in MATLAB, and leaves it in NumPy; write `x'` or `x.T`".into())
         }

@@ -136,6 +136,11 @@ impl Writer<'_> {
                 self.write(a, Binding::Atom);
                 self.text += "^2";
             }
+            Node::Unary(Unary::Switch, a) => {
+                self.text += "(";
+                self.write(a, Binding::Sum);
+                self.text += " > 0)";
+            }
             Node::Unary(op, a) => self.call(&format!("{op:?}").to_lowercase(), &[a]),
             Node::Binary(Binary::Add, a, b) => self.infix(a, " + ", b, [Binding::Sum, Binding::Product]),
             Node::Binary(Binary::Sub, a, b) => self.infix(a, " - ", b, [Binding::Sum, Binding::Product]),

@@ -7,17 +7,21 @@ use super::error::{Fault, Span, refuse};
 use super::expression::{Expression, Mention, Step};
 use super::functions::{is_function, unknown_function};
 use super::operations::apply;
-use crate::graph::Node;
+use crate::graph::{Binary, Node};
 use crate::names::suggestion;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Most names that the message about a circular definition lists.
 const LISTED_IN_A_CIRCLE: usize = 12;
 
-/// How an expression sees the held signals.
+/// How an expression sees the states and the held signals.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum View {
+    /// At a tick, as the controller does: each state has its error.
+    Estimated,
+    /// At a tick, with the true states. A held signal is still what the controller computes.
     Fresh,
+    /// Between ticks.
     Holding,
 }
 
@@ -38,15 +42,18 @@ pub(super) struct Inputs {
 pub(super) struct Scope<'a> {
     pub draft: Draft,
     meanings: BTreeMap<&'a str, Meaning<'a>>,
-    held: HashMap<&'a str, Inputs>,
+    /// For each held signal, its held values, and with a delay the states that store those.
+    held: HashMap<&'a str, (Inputs, Option<Inputs>)>,
+    /// For each state that has one, the error of its estimate.
+    pub errors: HashMap<Node, Node>,
     lowered: HashMap<(&'a str, View), Array>,
 }
 
 /// What looking a name up gives.
 enum Found<'a> {
     Value(Array),
-    /// A definition that has yet to be lowered.
-    Pending(&'a Expression),
+    /// A definition that has yet to be lowered in this view.
+    Pending(&'a Expression, View),
 }
 
 impl<'a> Scope<'a> {
@@ -58,8 +65,8 @@ impl<'a> Scope<'a> {
     }
 
     /// From now on, [`View::Holding`] gives `name` these values.
-    pub fn hold(&mut self, name: &'a str, values: Inputs) {
-        self.held.insert(name, values);
+    pub fn hold(&mut self, name: &'a str, values: Inputs, stored: Option<Inputs>) {
+        self.held.insert(name, (values, stored));
     }
 
     pub fn definition(&self, name: &str) -> Option<&'a Expression> {
@@ -72,7 +79,7 @@ impl<'a> Scope<'a> {
     pub fn name(&mut self, Name { text, span }: &'a Name, view: View) -> Result<Array, Fault> {
         match self.find(text, Mention::Bare, span, view)? {
             Found::Value(value) => Ok(value),
-            Found::Pending(expression) => self.lower(Some(text), expression, view),
+            Found::Pending(expression, view) => self.lower(Some(text), expression, view),
         }
     }
 
@@ -82,13 +89,13 @@ impl<'a> Scope<'a> {
 
     /// Depth first, on a stack of its own: a chain of signals may be longer than the thread's stack allows.
     fn lower(&mut self, name: Option<&'a str>, expression: &'a Expression, view: View) -> Result<Array, Fault> {
-        let mut unfinished = vec![(name, expression.steps.iter())];
-        let mut begun: HashSet<&str> = name.into_iter().collect();
+        let mut unfinished = vec![(name, view, expression.steps.iter())];
+        let mut begun: HashSet<_> = name.map(|name| (name, view)).into_iter().collect();
         let mut stack: Vec<Array> = Vec::new();
-        while let Some((name, steps)) = unfinished.last_mut() {
+        while let Some(&mut (name, view, ref mut steps)) = unfinished.last_mut() {
             match steps.next() {
                 None => {
-                    if let (Some(name), Some(value)) = (*name, stack.last()) {
+                    if let (Some(name), Some(value)) = (name, stack.last()) {
                         self.lowered.insert((name, view), value.clone());
                     }
                     unfinished.pop();
@@ -98,10 +105,10 @@ impl<'a> Scope<'a> {
                 }
                 Some((Step::Name(name, mention), span)) => match self.find(name, *mention, span, view)? {
                     Found::Value(value) => stack.push(value),
-                    Found::Pending(expression) if begun.insert(name) => {
-                        unfinished.push((Some(name), expression.steps.iter()));
+                    Found::Pending(expression, view) if begun.insert((name, view)) => {
+                        unfinished.push((Some(name), view, expression.steps.iter()));
                     }
-                    Found::Pending(_) => {
+                    Found::Pending(..) => {
                         return refuse(span, circle(name, unfinished.iter().filter_map(|open| open.0)));
                     }
                 },
@@ -114,14 +121,32 @@ impl<'a> Scope<'a> {
         if mention == Mention::OfTime && self.meanings.contains_key("t") {
             return refuse(span, format!("`t` is defined, so `{name}(t)` is ambiguous; write `{name}` or `{name}*t`"));
         }
-        let held = self.held.get(name).filter(|_| view == View::Holding);
-        match (held, self.meanings.get(name)) {
+        let held = self.held.get(name);
+        let inputs = match (held, view, mention) {
+            (Some((values, _)), View::Holding, _) => Some(values),
+            (Some((_, stored)), _, Mention::Applied) => stored.as_ref(),
+            (None, _, Mention::Applied) => {
+                return refuse(span, format!("`applied` takes a signal that [sampling] holds, and `{name}` is none"));
+            }
+            _ => None,
+        };
+        let view = match view {
+            View::Estimated if self.errors.is_empty() => View::Fresh,
+            View::Fresh if held.is_some() && !self.errors.is_empty() => View::Estimated,
+            _ => view,
+        };
+        match (inputs, self.meanings.get(name)) {
             (Some(inputs), _) | (None, Some(Meaning::Input(inputs))) => {
-                let ids = inputs.nodes.iter().map(|&node| self.draft.push(node)).collect();
-                Ok(Found::Value(Array { shape: inputs.shape, ids }))
+                let mut read = |node: &Node| {
+                    let value = self.draft.push(*node);
+                    let Some(&error) = self.errors.get(node).filter(|_| view == View::Estimated) else { return value };
+                    let error = self.draft.push(error);
+                    self.draft.binary(Binary::Add, value, error)
+                };
+                Ok(Found::Value(Array { shape: inputs.shape, ids: inputs.nodes.iter().map(&mut read).collect() }))
             }
             (None, Some(Meaning::Defined(expression))) => {
-                Ok(self.lowered.get(&(name, view)).cloned().map_or(Found::Pending(expression), Found::Value))
+                Ok(self.lowered.get(&(name, view)).cloned().map_or(Found::Pending(expression, view), Found::Value))
             }
             (None, None) if mention == Mention::Called => refuse(span, unknown_function(name)),
             (None, None) => refuse(span, self.unknown(name)),
@@ -132,9 +157,7 @@ impl<'a> Scope<'a> {
         let element = name.rsplit_once('_').filter(|(_, index)| index.parse::<u32>().is_ok());
         let hint = match (name, element) {
             ("e" | "E", _) => "; write `exp(x)` for a power of e",
-            ("t" | "time", _) => {
-                "; the dynamics can't depend on time, but a ranged parameter can stand for a disturbance"
-            }
+            ("t" | "time", _) => "; the dynamics can't depend on time, but [disturbances] takes any bounded signal",
             _ if is_function(name) => "; the function needs brackets, as in `sin(x)^2`",
             (_, Some((vector, _))) if self.meanings.contains_key(vector) => {
                 &format!("; did you mean `{vector}`? The first element of a vector is `{vector}[0]` or `{vector}(1)`")

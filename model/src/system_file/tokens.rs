@@ -25,6 +25,10 @@ const SYMBOLS: &[(char, &[&str])] = &[
     (DOT_T, &[".T"]),
     ('≥', &[">=", "≥", "⩾"]),
     ('≤', &["<=", "≤", "⩽"]),
+    ('≠', &["!=", "~=", "≠"]),
+    ('&', &["&&", "&"]),
+    ('|', &["||", "|"]),
+    ('~', &["~", "!"]),
 ];
 
 /// Python's modules, which may stand before a function or a constant. Longer ones come before their prefixes.
@@ -147,15 +151,16 @@ fn name_length(text: &str) -> usize {
 pub(super) fn stray(character: char) -> String {
     let mend = match character {
         '²' | '³' | '¹' | '⁰' | '⁴'..='⁹' | '⁻' => "write a power with `^`, as in `x^2`",
-        '>' | '<' => "a constraint is written with `>=` or `<=`, and a switch with `min`, `max` or `tanh`",
-        '=' => "write only the right-hand side of an equation, and a constraint with `>=` or `<=`",
+        '>' | '<' => "a constraint is written with `>=` or `<=`, and a condition in a matrix needs round brackets",
+        '≠' => "compare with `<`, `<=`, `>` or `>=`",
+        '=' => "write only the right-hand side of an equation, and compare with `>=` or `<=`",
         '{' | '}' => "group with round brackets, and write a vector in square ones",
         ':' => "a colon belongs in a slice, as in `x[0:2]`; write a vector's elements out",
         '|' => "write `abs(x)` for an absolute value",
         '√' => "write `sqrt(x)` for a square root",
         '°' => "write an angle in radians, as in `30*pi/180`",
         ';' => "remove it",
-        '#' | '%' => "a comment goes after the closing quote and starts with `#`; there is no remainder operator",
+        '#' | '%' => "a comment goes after the closing quote and starts with `#`; write a remainder as `mod(x, y)`",
         '\\' => "write plain text, not LaTeX, as in `sin(theta)`; there is no division by a matrix",
         '.' => "a name has no dots, a number has one at most, and no element of a matrix may be left out",
         _ => "the operators are + - * / ^ @",

@@ -12,4 +12,5 @@ mod networks;
 mod numpy;
 mod sampling;
 mod stored;
+mod switches;
 mod tables;

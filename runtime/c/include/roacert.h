@@ -182,8 +182,11 @@ uint64_t roacert_fingerprint(const struct RoacertCertificate *certificate);
 // The system's name.
 struct RoacertText roacert_name(const struct RoacertCertificate *certificate);
 
-// The length of a state, counting the states that a delay adds.
+// The length of a state, counting the states that a delay adds, and then the setpoints.
 size_t roacert_state_count(const struct RoacertCertificate *certificate);
+
+// How many of the last entries of a state are setpoints.
+size_t roacert_setpoint_count(const struct RoacertCertificate *certificate);
 
 // The name of the state at `index`.
 struct RoacertText roacert_state_name(const struct RoacertCertificate *certificate, size_t index);

@@ -119,10 +119,16 @@ pub unsafe extern "C" fn roacert_name(certificate: *const RoacertCertificate) ->
     text(unsafe { loaded(certificate) }.map(Certificate::name))
 }
 
-/// The length of a state, counting the states that a delay adds.
+/// The length of a state, counting the states that a delay adds, and then the setpoints.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn roacert_state_count(certificate: *const RoacertCertificate) -> usize {
     unsafe { loaded(certificate) }.map_or(0, Certificate::state_count)
+}
+
+/// How many of the last entries of a state are setpoints.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn roacert_setpoint_count(certificate: *const RoacertCertificate) -> usize {
+    unsafe { loaded(certificate) }.map_or(0, Certificate::setpoint_count)
 }
 
 /// The name of the state at `index`.

@@ -95,6 +95,14 @@ impl<'a> Reader<'a> {
         self.rest.split_off_first().copied().unwrap_or_else(|| self.refuse(0))
     }
 
+    /// A count that ends a section, and is left out if it is zero.
+    pub(super) fn last_count(&mut self) -> u8 {
+        match self.rest.split_off_first() {
+            Some(0) => self.refuse(0),
+            count => count.copied().unwrap_or(0),
+        }
+    }
+
     /// Seven bits a byte, lowest first, in the fewest bytes.
     #[inline(never)]
     pub(super) fn varint(&mut self) -> u64 {

@@ -91,6 +91,8 @@ pub struct Device<'a> {
     pub error_bound: f32,
     /// A trap's inner level; none for a basin.
     pub c_min: Option<f32>,
+    /// How many of the last states are setpoints.
+    pub setpoints: u8,
 }
 
 impl<'a> Decode<'a> for Network<'a> {
@@ -119,6 +121,7 @@ impl<'a> Decode<'a> for Device<'a> {
             c_max: r.float(),
             error_bound: r.float(),
             c_min: r.is_second().then(|| r.float()),
+            setpoints: r.last_count(),
         }
     }
 }

@@ -21,6 +21,8 @@ pub enum Unary {
     Atan,
     Tanh,
     Softplus,
+    Switch,
+    Floor,
 }
 
 /// A function of two arguments.
@@ -88,7 +90,7 @@ pub struct Named<'a> {
 pub struct Sampling<'a> {
     /// The constant node of the period in seconds.
     pub period: Id,
-    /// Ticks between reading the state and applying the output: 0 or 1.
+    /// Ticks between reading the state and applying the output.
     pub delay: u8,
     /// What each [`Node::Held`] takes at a tick, from the state before any update: the signal
     /// itself or, with a delay, the extra state that stores it.
@@ -102,7 +104,7 @@ pub struct System<'a> {
     pub nodes: List<'a, Node>,
     /// How each state moves.
     pub motions: List<'a, Motion>,
-    /// The ranged parameters.
+    /// The ranged parameters, disturbances and errors.
     pub ranged: List<'a, Ranged>,
     /// The constant parameters.
     pub constants: List<'a, Named<'a>>,
@@ -116,7 +118,7 @@ impl<'a> System<'a> {
     /// Finds the lists in a model section's bytes.
     #[inline(never)]
     pub fn read(model: &'a [u8]) -> Option<Self> {
-        // The networks' places follow, which only the host reads.
+        // More may follow, which only the host reads.
         List::new(model).next()
     }
 }
@@ -140,7 +142,10 @@ impl Decode<'_> for Node {
                 exponent: i16::try_from(signed(small(r).into())).unwrap_or_else(|_| r.refuse(0)),
             },
             4 => Self::Pi,
-            5 => Self::Unary(r.variant(&[Neg, Square, Abs, Sqrt, Exp, Ln, Sin, Cos, Atan, Tanh, Softplus]), small(r)),
+            5 => Self::Unary(
+                r.variant(&[Neg, Square, Abs, Sqrt, Exp, Ln, Sin, Cos, Atan, Tanh, Softplus, Switch, Floor]),
+                small(r),
+            ),
             6 => Self::Binary(r.variant(&[Add, Sub, Mul, Div, Min, Max]), small(r), small(r)),
             7 => Self::Single(*r.array()),
             _ => r.refuse(Self::Pi),

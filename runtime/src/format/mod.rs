@@ -31,10 +31,12 @@ pub const EVIDENCE: u8 = 2;
 /// The tag of the section that holds [`Probe`]s. Only an export has one.
 pub const PROBES: u8 = 3;
 
-/// Most states, counting those that a delay adds.
+/// Most states, counting setpoints and those that a delay adds.
 pub const MAX_STATES: usize = 32;
-/// Most ranged parameters.
+/// Most ranged parameters and setpoints together.
 pub const MAX_RANGED: usize = 6;
+/// Most ticks of delay.
+pub const MAX_DELAY: u8 = 4;
 /// Most held signals.
 pub const MAX_HELD: usize = 8;
 /// Most inputs of a network in the closed loop.

@@ -1,6 +1,6 @@
 //! What a run that proved something reports.
 
-use super::{LeftOut, Place};
+use super::{LeftOut, Place, Recovery};
 use roacert_verifier::certificate::{Certificate, Claim};
 use roacert_verifier::system::System;
 use serde::{Serialize, Serializer, ser::SerializeMap};
@@ -62,7 +62,7 @@ pub struct Certified {
     /// [`Certificate::to_bytes`] gives its file.
     #[serde(flatten, serialize_with = "certificate_fields")]
     pub certificate: Certificate,
-    /// The volume that the runtime calls inside, in the file's units, by sampling.
+    /// The volume that the runtime calls inside, in the file's units, by sampling. With setpoints, its mean over them.
     pub volume: f64,
     /// The standard error of `volume`.
     pub volume_error: f64,
@@ -70,7 +70,9 @@ pub struct Certified {
     pub coverage: f64,
     /// The standard error of `coverage`. It is large if the simulation was cut short, or left many states undecided.
     pub coverage_error: f64,
-    /// For a basin, the equilibrium in the middle of the parameter ranges.
+    /// With setpoints, the least coverage at any on a grid of their values.
+    pub least_coverage: Option<f64>,
+    /// The equilibrium in the middle of the ranges of parameters, setpoints and disturbances, if the set is about one.
     pub equilibrium: Option<PerState<f64>>,
     /// The lowest and the highest value up to which each state is proved to be inside, with the others at the equilibrium.
     pub reach: Option<PerState<[f64; 2]>>,
@@ -91,6 +93,8 @@ pub struct Certified {
     pub cut_short: bool,
     /// For a trap, proved bounds on each state once the inner set is reached.
     pub final_bounds: Option<Vec<[f64; 2]>>,
+    /// How long a recovery takes at most. It is left out where that would take long to prove: see [`recovery`](super::recovery()).
+    pub recovery: Option<Recovery>,
 }
 
 fn certificate_fields<S: Serializer>(certificate: &Certificate, serializer: S) -> Result<S::Ok, S::Error> {

@@ -1,7 +1,7 @@
 //! Finds ellipsoids about the equilibrium that the verifier can prove to contract.
 
 use super::Schedule;
-use crate::simulate::{Ellipsoid, Equilibrium, Plant};
+use crate::simulate::{Ellipsoid, Equilibrium, Plant, number};
 use nalgebra::{DMatrix, DVector};
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
@@ -15,13 +15,15 @@ const BOXES: u64 = 600;
 const MOST_PARTS: usize = 64;
 /// An equilibrium that moves less than this share of a core's radius counts as fixed.
 const STILL: f64 = 1e-3;
+/// A core that shrinks must contract faster, to make up for the motion at its centre: up to this many times its least rate.
+const SHRUNK_RATE: f64 = 30.0;
 
 /// Contracting ellipsoids that together serve every choice of the parameters.
 #[derive(Clone, Debug)]
 pub struct Cores {
     parts: Vec<u8>,
     pieces: Vec<Piece>,
-    /// Whether the parameters move the equilibrium. V's minimum stays put, so the cores must then stay large.
+    /// Whether the parameters move the equilibrium. V's minimum can't follow it, so V falls only to an inner set.
     pub moving: bool,
 }
 
@@ -67,7 +69,7 @@ impl Cores {
             };
             let pieces: Vec<_> = (0..count.pow(p)).map(piece).collect::<Option<_>>()?;
             let drift = pieces.iter().map(|piece| piece.drift(&nominal.state)).fold(0.0, f64::max);
-            (drift < 0.9).then_some(Self { parts: vec![count as u8; p as usize], pieces, moving: drift > STILL })
+            Some(Self { parts: vec![count as u8; p as usize], pieces, moving: drift > STILL })
         })
     }
 
@@ -83,28 +85,44 @@ impl Cores {
     }
 
     /// The claim, with every core shrunk to `share` of its radius.
-    pub fn claim(&self, share: f64) -> Claim {
+    pub fn claim(&self, share: f64, inner: Option<f32>) -> Claim {
         let cores: Vec<_> = self.pieces.iter().map(|piece| piece.core(share)).collect();
         let stretch = self.pieces.iter().map(|piece| piece.factor.norm() / share).fold(0.0, f64::max);
-        Claim::Basin { epsilon: (0.9999 / stretch) as f32, parts: self.parts.clone(), cores }
+        Claim::Basin { epsilon: (0.9999 / stretch) as f32, parts: self.parts.clone(), cores, inner }
     }
 
     /// Whether a point is within `share` of the radius of its parameters' core.
     pub fn contain(&self, point: &[f64], share: f64) -> bool {
+        let ((piece, offset), mut sum) = (self.place(point), 0.0);
+        // From the short rows up, since most points are far outside.
+        (0..piece.centre.len()).rev().all(|i| {
+            sum += (i..piece.centre.len()).map(|j| piece.factor[(i, j)] * offset(j)).sum::<f64>().powi(2);
+            sum < share * share
+        })
+    }
+
+    /// The least share of its radius that each core can shrink to, and still hold the equilibrium.
+    pub fn least_share(&self) -> f64 {
+        let least =
+            |piece: &Piece| 1.5 * piece.residual() / (SHRUNK_RATE * piece.least_rate).max(3.0 * piece.residual());
+        self.pieces.iter().map(least).fold(1e-4, f64::max)
+    }
+
+    /// A point's offset from the centre of its parameters' core, and that core's factor.
+    pub fn offset(&self, point: &[f64]) -> (DVector<f64>, &DMatrix<f64>) {
+        let (piece, offset) = self.place(point);
+        (DVector::from_fn(piece.centre.len(), |j, _| offset(j)), &piece.factor)
+    }
+
+    fn place(&self, point: &[f64]) -> (&Piece, impl Fn(usize) -> f64) {
         let (state, parameters) = point.split_at(self.pieces[0].centre.len());
         let serves = |piece: &&Piece| parameters.iter().zip(&piece.spans).all(|(value, span)| *value <= span[1]);
         let piece = self.pieces.iter().find(serves).unwrap_or(&self.pieces[self.pieces.len() - 1]);
-        let offset = |j: usize| {
+        (piece, move |j: usize| {
             let shifted = piece.shifts.iter().zip(parameters).zip(&piece.spans);
             let shift: f64 =
                 shifted.map(|((shift, value), [low, high])| shift[j] * (2.0 * value - low - high) / (high - low)).sum();
             state[j] - piece.centre[j] - shift
-        };
-        // From the short rows up, since most points are far outside.
-        let mut sum = 0.0;
-        (0..state.len()).rev().all(|i| {
-            sum += (i..state.len()).map(|j| piece.factor[(i, j)] * offset(j)).sum::<f64>().powi(2);
-            sum < share * share
         })
     }
 
@@ -113,7 +131,7 @@ impl Cores {
         self.pieces[self.pieces.len() / 2].factor.clone().try_inverse().expect("a core is bounded")
     }
 
-    /// States on the rims of the cores at `share` of their radius.
+    /// Points on the rims of the cores at `share` of their radius.
     pub fn rim(&self, share: f64) -> Vec<DVector<f64>> {
         self.pieces.iter().flat_map(|piece| piece.rim(share, 256 / self.pieces.len() + 16)).collect()
     }
@@ -138,7 +156,7 @@ impl Piece {
         let at = |t: &[f64]| -> Vec<f64> {
             spans.iter().zip(t).map(|([low, high], t)| 0.5 * (low + high + t * (high - low))).collect()
         };
-        let settle = |t: &[f64]| plant.equilibrium(&nominal.state, &at(t)).ok().filter(|found| found.decay > 0.0);
+        let settle = |t: &[f64]| plant.moved_equilibrium(&nominal.state, &at(t)).ok().filter(|found| found.decay > 0.0);
         let corners: Vec<Vec<f64>> =
             (0..1 << p).map(|bits| (0..p).map(|j| [-1.0, 1.0][bits >> j & 1]).collect()).collect();
         let (middle, ends) = (settle(&vec![0.0; p])?, corners.iter().map(|t| settle(t)).collect::<Option<Vec<_>>>()?);
@@ -178,7 +196,7 @@ impl Piece {
         for (ranged, span) in narrowed.ranged.iter_mut().zip(&spans) {
             // A little wider than the part, so that this covers what the verifier will cut out.
             let ends = [span[0] - 1e-9 * (span[1] - span[0]), span[1] + 1e-9 * (span[1] - span[0])];
-            ranged.range = ends.map(|end| decimal(&mut narrowed.graph, end));
+            ranged.range = ends.map(|end| number(&mut narrowed.graph, end));
         }
         let pieces = metrics.into_iter().filter_map(|metric| blank.largest(&narrowed, plant, metric, schedule));
         pieces.min_by(|a, b| a.factor.determinant().total_cmp(&b.factor.determinant()))
@@ -198,10 +216,9 @@ impl Piece {
 
         let (budget, parts) =
             (Budget { boxes: BOXES << self.spans.len(), ..schedule.budget() }, vec![1; self.spans.len()]);
-        let parameters: Vec<_> = self.spans.iter().map(|[low, high]| 0.5 * (low + high)).collect();
         let holds = |share: f64| {
             let rim: Vec<_> = piece.rim(1.2 * share, 64).iter().flatten().copied().collect();
-            plant.motions(&plant.points(&rim, &parameters)).safe.iter().all(|&safe| safe)
+            plant.motions(&rim).safe.iter().all(|&safe| safe)
                 && verify_contraction(system, &parts, &[piece.core(share)], &budget).outcome == Outcome::Proved
         };
         let mut share = (0..20)
@@ -220,13 +237,17 @@ impl Piece {
     fn core(&self, share: f64) -> Core {
         let single = |values: &DVector<f64>| values.iter().map(|&value| value as f32).collect();
         let factor = &self.factor / share;
-        let residual = self.residuals.iter().map(|residual| (&factor * residual).norm()).fold(0.0, f64::max);
         Core {
-            rate: self.least_rate.max(1.5 * residual) as f32,
+            rate: self.least_rate.max(1.5 * self.residual() / share) as f32,
             centre: single(&self.centre),
             shifts: self.shifts.iter().map(single).collect(),
             factor: factor.row_iter().map(|row| single(&row.transpose())).collect(),
         }
+    }
+
+    /// The largest motion at the centre, in radii.
+    fn residual(&self) -> f64 {
+        self.residuals.iter().map(|residual| (&self.factor * residual).norm()).fold(0.0, f64::max)
     }
 
     /// How far the centre gets from `state`, in radii.
@@ -240,17 +261,10 @@ impl Piece {
         let ellipsoid = Ellipsoid { centre: self.centre.clone(), axes };
         let state = |index: usize| {
             let shifts = self.shifts.iter().enumerate().map(|(j, shift)| shift * [-1.0, 1.0][index >> j & 1]);
-            shifts.fold(ellipsoid.state_at(share, &mut random), |sum, shift| sum + shift)
+            let state = shifts.fold(ellipsoid.state_at(share, &mut random), |sum, shift| sum + shift);
+            let parameters = self.spans.iter().enumerate().map(|(j, span)| span[index >> j & 1]);
+            DVector::from(Vec::from_iter(state.iter().copied().chain(parameters)))
         };
         (0..count).map(state).collect()
     }
-}
-
-/// A node for `value`, to 15 digits.
-pub fn decimal(graph: &mut roacert_verifier::graph::Graph, value: f64) -> roacert_verifier::graph::Id {
-    let exponent = (value.abs().max(1e-200).log10().floor() as i16) - 14;
-    graph.push(roacert_verifier::graph::Node::Decimal {
-        digits: (value / 10f64.powi(exponent.into())).round() as i64,
-        exponent,
-    })
 }

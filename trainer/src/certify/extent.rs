@@ -1,4 +1,4 @@
-//! Proved bounds on each state once a trap's inner set is reached.
+//! Proved bounds on each state once an inner set is reached.
 
 use crate::simulate::Plant;
 use roacert_verifier::certificate::{Certificate, Claim};
@@ -8,6 +8,11 @@ use roacert_verifier::{Budget, Outcome, verify_bound};
 /// For a trap, a range that each state keeps at all times, between ticks too, once `V <= c_min` is reached.
 pub fn final_bounds(certificate: &Certificate, plant: &Plant, budget: Budget) -> Option<Vec<[f64; 2]>> {
     let Claim::Trap { witness, .. } = &certificate.claim else { return None };
+    bounds(certificate, plant, witness, budget)
+}
+
+/// The same for the innermost set of any certificate, which holds `witness`.
+pub fn bounds(certificate: &Certificate, plant: &Plant, witness: &[f32], budget: Budget) -> Option<Vec<[f64; 2]>> {
     let (exact, budget) = (Ranges::new(&certificate.system)?.states, Budget { boxes: 2_000_000, ..budget });
     let bound = |state: usize, sign: f64, end: f64| {
         // Each counterexample is in the inner set, or leads past the bound by the next tick.
@@ -20,7 +25,7 @@ pub fn final_bounds(certificate: &Certificate, plant: &Plant, budget: Budget) ->
                     let reached = failure.point.map_or(2.0 * bound - start, |point| point.state[state]);
                     bound = sign * f64::max(sign * bound, sign * reached);
                     bound += sign
-                        * (0.05 * (bound - start).abs())
+                        * (0.02 * (bound - start).abs())
                             .min(0.005 * (plant.ranges[state][1] - plant.ranges[state][0]))
                             .max(1e-6 * (end - start).abs());
                 }

@@ -41,7 +41,7 @@ impl Sampled {
     }
 }
 
-/// The volume that the runtime calls inside, in the system file's units. The same certificate always gets the
+/// The volume that the runtime calls inside, in the system file's units; with setpoints, its mean over them. The same certificate always gets the
 /// same figure. Runs on rayon's threads.
 pub fn volume(certificate: &Certificate) -> Sampled {
     let ranges: Vec<_> = certificate.state_ranges().map(|range| range.map(f64::from)).collect();
@@ -52,8 +52,26 @@ pub fn volume(certificate: &Certificate) -> Sampled {
     let spread = shares.iter().fold(0.0, |sum: f64, share| sum.hypot(share - mean)) / (count * (count - 1.0)).sqrt();
     // Replicates that all agree have still resolved no less than one state.
     let grain = grains.iter().sum::<f64>() / (count * count);
-    let whole: f64 = ranges.iter().map(|[low, high]| high - low).product();
+    let whole = box_volume(&ranges[..ranges.len() - certificate.setpoint_count()]);
     Sampled { value: whole * mean, error: whole * spread.max(grain) }
+}
+
+fn box_volume(ranges: &[[f64; 2]]) -> f64 {
+    ranges.iter().map(|[low, high]| high - low).product()
+}
+
+/// The least share of the surveyed basin that is inside, at any of the survey's setpoints.
+pub(super) fn least_coverage(bytes: &[u8], survey: &Survey) -> f64 {
+    let certificate = Certificate::load(bytes).expect("the verifier proves only what the runtime loads");
+    let (n, mut basin) = (certificate.state_count() - certificate.setpoint_count(), Vec::from_iter(survey.basin()));
+    basin.sort_by(|a, b| a[n..].partial_cmp(&b[n..]).expect("setpoints are finite"));
+    let share = |alike: &[&[f64]]| {
+        // The f32 nearest to an end of a setpoint's range may lie beyond it.
+        let within = |(x, [low, high]): (&f64, [f32; 2])| x.clamp(low.into(), high.into());
+        let states = alike.iter().flat_map(|state| state.iter().zip(certificate.state_ranges()).map(within));
+        count_inside(&certificate, &Vec::from_iter(states)) as f64 / alike.len() as f64
+    };
+    basin.chunk_by(|a, b| a[n..] == b[n..]).map(share).fold(1.0, f64::min)
 }
 
 /// How many of `states`, which are one flat list, the runtime calls inside.
@@ -74,7 +92,10 @@ pub(super) fn against_survey(bytes: &[u8], survey: &Survey) -> (Sampled, Sampled
     let beyond_error = (survey.volume_error.powi(2) - found * survey.cell.powi(2)).max(0.0).sqrt();
     // A count's error is at most its root, and a count of none is as unsure as one. An undecided state may go either way.
     let count_error = missed.max(1.0).sqrt().hypot(0.5 * missed.min(survey.undecided as f64));
-    let rest = Sampled { value: missed * survey.cell + beyond, error: beyond_error.hypot(count_error * survey.cell) };
+    let setpoints = certificate.state_ranges().skip(certificate.state_count() - certificate.setpoint_count());
+    let span = box_volume(&Vec::from_iter(setpoints.map(|range| range.map(f64::from))));
+    let error = beyond_error.hypot(count_error * survey.cell) / span;
+    let rest = Sampled { value: (missed * survey.cell + beyond) / span, error };
     let volume = volume(&certificate);
     (volume, volume.share_beside(rest))
 }

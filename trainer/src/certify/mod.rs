@@ -1,11 +1,14 @@
 //! From a system to a proved certificate.
 
+mod aim;
 mod certified;
 mod cores;
 mod diagnosis;
 mod error;
 mod extent;
 pub mod figures;
+mod funnel;
+mod inner_set;
 mod measure;
 mod neural;
 mod optimized;
@@ -19,6 +22,7 @@ mod prover;
 mod quadratic;
 mod reach;
 mod reason;
+mod recovery;
 mod request;
 mod required;
 mod schedule;
@@ -30,6 +34,7 @@ pub use measure::{Sampled, volume};
 pub use options::{Method, Options};
 pub use place::{Coordinate, Place, describe_point};
 pub use reason::{Eigenvalue, Linearisation, NewRange, Reason};
+pub use recovery::{Recovery, recovery};
 pub use request::BadRequest;
 pub use required::{LeftOut, Required};
 pub use schedule::Stage;
@@ -103,6 +108,10 @@ fn summary(
     let reach = reach::proved(problem, certificate, &schedule.last_budget());
     let left_out = required::left_out(problem, certificate, &schedule.last_budget());
     let final_bounds = extent::final_bounds(certificate, problem.plant, schedule.budget());
+    let is_quick = proved.proposal.boxes <= recovery::QUICK && problem.options.method == Method::Default;
+    let recovery = is_quick
+        .then(|| recovery::within(certificate, problem.plant, &schedule.budget(), proved.proposal.boxes))
+        .flatten();
     let Obstacle { limit, at, names } = Obstacle::of(problem, &proved, &schedule.budget());
     let (volume, coverage) = measure::against_survey(&certificate.to_bytes(), &problem.survey);
     Certified {
@@ -110,7 +119,7 @@ fn summary(
         volume_error: volume.error,
         coverage: coverage.value,
         coverage_error: coverage.error,
-        equilibrium: problem.nominal().map(|nominal| PerState::new(system, nominal.state.clone())),
+        equilibrium: problem.equilibrium().map(|rest| PerState::new(system, rest.into())),
         reach: reach.map(|reach| PerState::new(system, reach)),
         simulated_reach: simulated_reach.map(|reach| PerState::new(system, reach)),
         left_out,
@@ -120,6 +129,9 @@ fn summary(
         boxes: proved.proposal.boxes as u64,
         cut_short: schedule.was_cut_short(),
         final_bounds,
+        recovery,
+        least_coverage: (system.setpoints > 0)
+            .then(|| measure::least_coverage(&certificate.to_bytes(), &problem.survey)),
         certificate: proved.proposal.certificate,
     }
 }
@@ -134,12 +146,9 @@ fn unless_cut_short(reason: Reason, schedule: &Schedule) -> CertifyError {
 }
 
 fn no_proof(problem: &Problem, failure: Option<Failure>) -> Reason {
-    if problem.cores().is_some_and(|cores| cores.moving) {
-        return Reason::ParametersTooWide { moves: true };
-    }
     let point = failure.as_ref().and_then(|failure| failure.point.as_ref());
     Reason::NoFunction {
-        trap: problem.options.trap,
+        trap: problem.cores().is_none(),
         failure: failure.as_ref().map(ToString::to_string),
         at: point.map(|point| Place::new(problem.system, &[&point.state[..], &point.parameters].concat())),
     }

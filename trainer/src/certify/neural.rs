@@ -2,16 +2,17 @@
 
 use super::pending::Pending;
 use super::problem::Problem;
-use super::proposal::Levels;
+use super::proposal::{Inner, Levels};
 use super::prover::Prover;
 use super::{CertifyError, Stage};
+use crate::learn::bfgs::Bfgs;
 use crate::learn::candidate::Candidate;
 use crate::learn::learner::{Learner, Standing};
 use crate::learn::shape::Shape;
 use crate::learn::training_set::{Settling, TrainingSet};
 use crate::simulate::Barrier;
-use crate::tuning::deadline;
 use crate::tuning::search::*;
+use crate::tuning::{deadline, inner};
 use nalgebra::DVector;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -20,8 +21,9 @@ use rayon::prelude::*;
 /// Learns from the earlier network if there is one, and then fresh networks of growing size until one covers enough.
 pub fn search(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyError> {
     let problem = prover.problem;
-    let exempt = |point: &[f64]| problem.is_in_core(point, EXEMPT_STILL);
-    let barrier = problem.options.trap.then(|| Barrier::find(problem.plant, &problem.goals, &problem.survey, random));
+    let exempt = |point: &[f64]| problem.is_in_core(point, EXEMPT);
+    let barrier =
+        problem.aim.spine.is_empty().then(|| Barrier::find(problem.plant, &problem.aim.goals, &problem.survey, random));
     let training = problem.training_set(barrier.as_ref().map_or(Settling::Point(&exempt), Settling::Set));
     let learn = |prover: &_, shape, parameters, random: &mut _| {
         learn_side_by_side(prover, &training, shape, parameters, random)
@@ -67,9 +69,9 @@ fn learn_side_by_side<'a>(
     earlier: Option<DVector<f64>>,
     random: &mut Pcg64Mcg,
 ) -> Result<Prover<'a>, CertifyError> {
-    let Problem { options, effort, plant, .. } = prover.problem;
+    let Problem { options, effort, plant, aim, .. } = prover.problem;
     let terms = prover.problem.terms_of_a_box(shape.size());
-    let candidate = Candidate { shape, anchored: !options.trap, device: options.device.burn()?.autodiff() };
+    let candidate = Candidate { shape, anchored: aim.rest().is_some(), device: options.device.burn()?.autodiff() };
     let learn = |(index, seed): (usize, u64)| {
         let learner = Learner::new(
             training,
@@ -79,15 +81,16 @@ fn learn_side_by_side<'a>(
             earlier.clone(),
             Pcg64Mcg::seed_from_u64(seed),
         );
-        let mut run = Run { prover: prover.branch(), learner, pending: Pending::new(effort.boxes, terms), terms };
+        let mut run =
+            Run { prover: prover.branch(), learner, pending: Pending::new(effort.boxes, terms), terms, sound: None };
         // A planar trap has several starts, so they try both fits.
         let first = if earlier.is_some() {
             run.resume()
         } else {
-            run.start(plant.states() > 2 || options.trap && index % 2 == 0)
+            run.start(plant.states() > 2 || !candidate.anchored && index % 2 == 0)
         };
         run.rounds(evenly(first, effort.rounds));
-        if run.coverage() < SMALL {
+        if run.sound.as_ref().is_none_or(|(coverage, _)| *coverage < SMALL) && run.coverage() < SMALL {
             run.rounds(evenly(0, effort.more_rounds).map(|share| SECOND_WIND + share * (1.0 - SECOND_WIND)));
         }
         run.prove_and_repair();
@@ -110,6 +113,8 @@ struct Run<'a, 'b> {
     pending: Pending,
     /// The terms that a box of its proof computes.
     terms: f64,
+    /// The best coverage of any round, and the latest state of learning that was near it.
+    sound: Option<(f64, Bfgs)>,
 }
 
 impl Run<'_, '_> {
@@ -129,12 +134,14 @@ impl Run<'_, '_> {
                 return PROBATION;
             }
             self.learner.restart();
+            self.sound = None;
         }
         0
     }
 
     /// Finds where an earlier network fails on this system, and returns the round to go on from.
     fn resume(&mut self) -> usize {
+        self.learner.place_inner_set();
         self.learner.examine(WARM_START, || self.prover.schedule.is_stopped());
         (WARM_START * self.prover.problem.effort.rounds as f64) as usize
     }
@@ -149,7 +156,8 @@ impl Run<'_, '_> {
     fn rounds(&mut self, planned: impl Iterator<Item = f64>) -> f32 {
         let schedule = self.prover.schedule;
         let stop = || schedule.is_past(deadline::LEARNING);
-        let (mut sound, mut relapses, mut highest) = ((0.0, self.learner.checkpoint()), 0, 0f32);
+        let mut sound = self.sound.take().unwrap_or_else(|| (0.0, self.learner.checkpoint()));
+        let (mut relapses, mut highest) = (0, 0f32);
         for planned in planned.take_while(|_| !stop()) {
             let progress = schedule.keep_pace(planned, self.end_of_learning());
             schedule.show(Stage::Learning { progress });
@@ -158,7 +166,7 @@ impl Run<'_, '_> {
             let coverage = self.propose(standing);
             self.learner.heed(self.prover.take_leads());
 
-            if coverage > RELAPSE.1 * sound.0 {
+            if coverage >= RELAPSE.1 * sound.0 {
                 (sound, relapses) = ((coverage.max(sound.0), self.learner.checkpoint()), 0);
             } else {
                 relapses = (relapses + 1) % RELAPSE.0;
@@ -170,6 +178,7 @@ impl Run<'_, '_> {
                 break;
             }
         }
+        self.sound = Some(sound);
         highest
     }
 
@@ -182,14 +191,16 @@ impl Run<'_, '_> {
     }
 
     /// Shows a promising network to the verifier. Returns its coverage, as well as that is known.
-    fn propose(&mut self, Standing { network, level, mut coverage }: Standing) -> f64 {
+    fn propose(&mut self, Standing { network, level, inner, mut coverage }: Standing) -> f64 {
         let Prover { problem, schedule, .. } = self.prover;
         let terms = self.terms;
         let affordable = |pending: &Pending| schedule.allows(pending.boxes(), terms, deadline::PROOF_LENGTH);
         if let Some(network) = network.filter(|_| coverage > PROMISING * self.coverage()) {
             let (step, [highest, least]) = (problem.effort.retreat, LEVELS);
-            let proposal =
-                self.prover.assess(&network, Levels { start: level.min(highest) * (1.0 + step as f32), least, step });
+            let start = level.min(highest) * (1.0 + step as f32);
+            let inner =
+                inner.map(|level| Inner { start: inner::HEADROOM * level, most: level.sqrt().max(inner::ZONE) });
+            let proposal = self.prover.assess(&network, Levels { start, least, step, inner });
             coverage = proposal.as_ref().map_or(0.0, |proposal| problem.coverage(proposal.volume));
             if let Some(proposal) = proposal {
                 self.pending.note_cost(proposal.boxes);

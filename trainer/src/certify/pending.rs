@@ -72,7 +72,7 @@ impl Pending {
     /// all the proposals so far. At a deep one the proof gives up, and just this proposal is kept, at a level below it.
     pub fn refute_or_prove(&mut self, prover: &mut Prover) -> bool {
         let Some(best) = self.take_affordable(prover) else { return false };
-        let (network, step) = (best.certificate.network.clone(), best.retreat.step);
+        let (network, levels) = (best.certificate.network.clone(), best.levels(0.0));
         let promise = if best.dearness() < REPAIRABLE.0 { best.worth } else { 0.0 };
         let has_time_for_another = prover.schedule.allows(2.0 * best.boxes, self.terms, 1.0) >= 2.0 * best.boxes;
         let is_proved = self.prove(prover, if has_time_for_another { best.insisting(LEVEL_KEPT) } else { best });
@@ -81,11 +81,11 @@ impl Pending {
             return true;
         }
         let violation = prover.failure().and_then(|failure| failure.point.as_ref()).filter(|_| !is_proved);
-        let Some(start) = violation.map(|point| value(&network, &point.state) * (1.0 - step as f32)) else {
+        let Some(start) = violation.map(|point| value(&network, &point.state) * (1.0 - levels.step as f32)) else {
             return false;
         };
         self.proposals.clear();
-        if let Some(lower) = prover.assess(&network, Levels { start, least: 0.0, step }) {
+        if let Some(lower) = prover.assess(&network, Levels { start, ..levels }) {
             self.add(lower, self.boxes());
         }
         true
@@ -115,7 +115,8 @@ impl Pending {
             {
                 continue;
             }
-            let within_reach = prover.schedule.allows(best.boxes.min(MOST_EXCESS * aimed).min(MOST), self.terms, 1.0);
+            let most = (MOST_EXCESS * aimed).min(MOST).max(EXPECTED_EXCESS * aimed);
+            let within_reach = prover.schedule.allows(best.boxes.min(most), self.terms, 1.0);
             let boxes = within_reach.min(EXPECTED_EXCESS * aimed);
             if best.boxes <= boxes {
                 return Some(best);
@@ -135,6 +136,5 @@ impl Pending {
 
 /// The proposal at a lower level, whose proof should take at most `boxes`.
 fn cut_down(prover: &mut Prover, proposal: &Proposal, boxes: f64) -> Option<Proposal> {
-    let levels = Levels { start: 0.99 * proposal.certificate.c_max, least: 0.0, step: proposal.retreat.step };
-    prover.afford(&proposal.certificate.network, levels, boxes)
+    prover.afford(&proposal.certificate.network, proposal.levels(0.99 * proposal.certificate.c_max), boxes)
 }

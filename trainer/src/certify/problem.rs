@@ -1,25 +1,15 @@
 //! What a run sets out from: the loop, where it settles, and what simulation says of its basin.
 
+use super::aim::Aim;
 use super::cores::Cores;
-use super::diagnosis::Diagnosis;
 use super::required::Demands;
 use super::{Method, Options, Reason, Schedule};
 use crate::SystemFile;
 use crate::learn::training_set::{Settling, TrainingSet};
 use crate::simulate::{End, Equilibrium, Goal, Plant, Survey};
-use crate::tuning::{Effort, deadline, learning, search};
+use crate::tuning::{Effort, deadline, inner, learning};
 use rand_pcg::Pcg64Mcg;
 use roacert_verifier::system::System;
-
-/// No trajectory counts as arrived from further than this, in half-ranges.
-const WIDEST_ARRIVAL: f64 = 0.05;
-
-/// What is to be claimed.
-pub enum Aim {
-    /// A basin of the equilibrium in the middle of the parameter ranges, with these cores.
-    Basin(Equilibrium, Cores),
-    Trap,
-}
 
 /// Everything that stays the same throughout a search.
 pub struct Problem<'a> {
@@ -31,8 +21,6 @@ pub struct Problem<'a> {
     pub inner_ranges: Vec<[f32; 2]>,
     pub effort: Effort,
     pub aim: Aim,
-    /// Where trajectories should go, for some choices of the parameters.
-    pub goals: Vec<(Vec<f64>, Goal)>,
     /// Simulated states, to learn from and to measure sets by.
     pub survey: Survey,
     /// How fast the loop settles, per second.
@@ -50,45 +38,48 @@ impl<'a> Problem<'a> {
         schedule: &Schedule,
         random: &mut Pcg64Mcg,
     ) -> Result<Self, Reason> {
-        let (aim, goals) =
-            if options.trap { trap(file, plant, schedule, random)? } else { basin(file, plant, schedule)? };
-        let effort = Effort::new(plant, options.trap);
+        let aim = Aim::find(file, plant, options.trap, schedule, random)?;
+        let (effort, goals) = (Effort::new(plant, aim.spine.is_empty()), &aim.goals);
         let count = if options.method == Method::Default { effort.survey } else { effort.survey / 4 };
-        let survey = Survey::new(plant, &goals, count, random, || schedule.is_past(deadline::SURVEY));
-        let (rest, rate) = match &aim {
-            Aim::Basin(nominal, _) => {
-                (&nominal.state, settling_rate(plant, &survey, &goals[0], schedule).min(nominal.decay))
-            }
-            Aim::Trap => (&file.guess, 10.0 / goals[0].1.horizon),
+        let survey = Survey::new(plant, goals, count, random, || schedule.is_past(deadline::SURVEY));
+        let rate = match aim.rest().map(|_| settling_rate(plant, &survey, &goals[0], schedule)) {
+            Some(rate) if let Some(nominal) = &aim.nominal => rate.min(nominal.decay),
+            Some(rate) if rate.is_finite() => rate,
+            _ => 10.0 / goals[0].1.horizon,
         };
-        let demands = Demands::new(options.contain, rest, plant, &goals, schedule);
-        Ok(Self { system: &file.system, options, plant, inner_ranges, effort, aim, goals, survey, rate, demands })
+        let rest = aim.rest().filter(|_| aim.nominal.is_some()).unwrap_or(&file.guess);
+        let demands = Demands::new(options.contain, rest, plant, goals, schedule);
+        Ok(Self { system: &file.system, options, plant, inner_ranges, effort, aim, survey, rate, demands })
     }
 
-    /// For a basin, the equilibrium in the middle of the parameter ranges.
+    /// Any stable equilibrium that the set is about, without the setpoints.
     pub fn nominal(&self) -> Option<&Equilibrium> {
-        if let Aim::Basin(nominal, _) = &self.aim { Some(nominal) } else { None }
+        self.aim.nominal.as_ref()
     }
 
+    /// The same with them.
+    pub fn equilibrium(&self) -> Option<&[f64]> {
+        self.nominal().and(self.aim.rest())
+    }
+
+    /// None for a trap.
     pub fn cores(&self) -> Option<&Cores> {
-        if let Aim::Basin(_, cores) = &self.aim { Some(cores) } else { None }
+        self.aim.cores.as_ref()
     }
 
-    /// Whether V need not fall at a point, because it is within `still` of the radius of a core that stays put, or
-    /// well within one that moves.
-    pub fn is_in_core(&self, point: &[f64], still: f64) -> bool {
-        self.cores().is_some_and(|cores| cores.contain(point, if cores.moving { search::EXEMPT_MOVING } else { still }))
+    /// Whether a point is within `share` of the radius of a core.
+    pub fn is_in_core(&self, point: &[f64], share: f64) -> bool {
+        self.cores().is_some_and(|cores| cores.contain(point, share))
     }
 
-    /// Samples about where the loop settles, or else about the middle of the ranges.
+    /// Samples about where the loop settles, or else about the middle of the ranges. Any inner set about a point takes
+    /// the place of `settling`.
     pub fn training_set<'s>(&'s self, settling: Settling<'s>) -> TrainingSet<'s> {
-        let (plant, attractor) = (self.plant, &self.survey.attractor);
-        let middle: Vec<_> = plant.ranges.iter().map(|[low, high]| low.midpoint(*high)).collect();
-        let is_lone =
-            |first: &&Vec<f64>| attractor.iter().all(|other| plant.distance(first, other) < search::LONE_ATTRACTOR);
-        let origin =
-            self.nominal().map(|nominal| &nominal.state).or(attractor.first().filter(is_lone)).unwrap_or(&middle);
-        TrainingSet::new(plant, &self.survey, origin, self.rate, settling, &self.demands.aimed_at)
+        let middle: Vec<_> = self.plant.ranges.iter().map(|[low, high]| low.midpoint(*high)).collect();
+        let pressure = if self.cores().is_some() { inner::PRESSURE_FOR_A_BASIN } else { inner::PRESSURE };
+        let settling = if self.aim.has_inner_set() { Settling::Near(&self.aim.spine, pressure) } else { settling };
+        let origin = self.aim.rest().unwrap_or(&middle);
+        TrainingSet::new(self.plant, &self.survey, origin, self.rate, settling, &self.demands.aimed_at)
     }
 
     /// A volume as a share of the simulated basin's.
@@ -98,38 +89,17 @@ impl<'a> Problem<'a> {
 
     /// Roughly the terms of Taylor models that a box computes, for a V of so many weights.
     pub fn terms_of_a_box(&self, weights: usize) -> f64 {
-        let (width, flow) = (self.plant.width(), if self.plant.period.is_some() { 3 } else { 1 });
+        let (width, flow) = (self.plant.dimension(), if self.plant.period.is_some() { 3 } else { 1 });
         // Of a graph's nodes, three make a weight, and a layer's weights are quicker than V's.
         let weights = (weights + 200) * flow + self.system.graph.nodes().len() / 12;
         (((width + 1) * (width + 2) / 2 + 10) * weights) as f64
     }
 }
 
-type Setting = (Aim, Vec<(Vec<f64>, Goal)>);
-
-fn basin(file: &SystemFile, plant: &Plant, schedule: &Schedule) -> Result<Setting, Reason> {
-    let diagnosis = Diagnosis { system: &file.system, plant, schedule };
-    let nominal = diagnosis.nominal(&file.guess)?;
-    let ends = diagnosis.ends(&nominal)?;
-    let cores = Cores::find(&file.system, plant, &nominal, None, schedule).ok_or_else(|| {
-        diagnosis.no_core(&nominal, ends.iter().any(|end| plant.distance(&end.state, &nominal.state) > 1e-6))
-    })?;
-    let radius = cores.inner_radius(plant).min(WIDEST_ARRIVAL);
-    let goals = plant.corners().into_iter().zip(ends).map(|(corner, end)| (corner, end.goal(radius))).collect();
-    Ok((Aim::Basin(nominal, cores), goals))
-}
-
-fn trap(file: &SystemFile, plant: &Plant, schedule: &Schedule, random: &mut Pcg64Mcg) -> Result<Setting, Reason> {
-    let goal = |corner: Vec<f64>| {
-        let goal = plant.attractor(&file.guess, &corner, random, || schedule.is_past(deadline::ATTRACTOR));
-        goal.map(|goal| (corner, goal)).ok_or(Reason::NothingTraps)
-    };
-    Ok((Aim::Trap, plant.corners().into_iter().map(goal).collect::<Result<_, _>>()?))
-}
-
 /// The most that the slow states of the basin allow V's rate to be.
 fn settling_rate(plant: &Plant, survey: &Survey, (parameters, goal): &(Vec<f64>, Goal), schedule: &Schedule) -> f64 {
-    let states: Vec<_> = survey.basin().take(learning::SETTLING_STATES).flatten().copied().collect();
+    let is_served = |state: &&[f64]| state[plant.moving()..] == goal.centres[0][plant.moving()..];
+    let states: Vec<_> = survey.basin().filter(is_served).take(learning::SETTLING_STATES).flatten().copied().collect();
     let fates = plant.follow(&plant.points(&states, parameters), goal, &|| schedule.is_stopped());
     let mut times: Vec<_> = fates.iter().filter(|fate| fate.end == End::Arrived).map(|fate| fate.time).collect();
     times.sort_by(f64::total_cmp);

@@ -1,10 +1,11 @@
 //! Certificates that are not proved yet: how one is drafted from a network, and what it is worth.
 
 use super::cores::Cores;
+use super::inner_set;
 use super::problem::Problem;
 use crate::simulate::Ellipsoid;
 use crate::tuning::loss::INNER_LEVEL;
-use crate::tuning::proving::{CAUTION, DEAR, DEAR_RETREAT, TRAP_FLOOR};
+use crate::tuning::proving::{CAUTION, CORE_ROOM, DEAR, DEAR_RETREAT, TRAP_FLOOR};
 use nalgebra::{DMatrix, DVector};
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
@@ -28,6 +29,8 @@ pub struct Proposal {
     pub retreat: Retreat,
     /// No level below this is worth having.
     pub least: f32,
+    /// Whether any inner set lies about a point, and not about a wider attractor.
+    pub is_about_a_point: bool,
 }
 
 /// Where a proposal's level starts, and how it may give way.
@@ -37,22 +40,33 @@ pub struct Levels {
     pub least: f32,
     /// How far it gives way at each counterexample, as a share of itself.
     pub step: f64,
+    /// For an inner set about a point.
+    pub inner: Option<Inner>,
+}
+
+/// Where an inner level starts. A violation below `most` raises it, and one above lowers the set's.
+#[derive(Clone, Copy)]
+pub struct Inner {
+    pub start: f32,
+    pub most: f32,
 }
 
 impl Proposal {
     /// Nothing is measured yet. A basin has `cores`, which shrink to fit the set, and a trap has none.
     pub fn draft(problem: &Problem, cores: Option<&Cores>, network: &Network, levels: Levels) -> Option<Self> {
-        let (function, Levels { start, least, step }) = (network.function(), levels);
+        let (function, Levels { start, least, step, inner }) = (network.function(), levels);
         let ceiling = ceiling(problem, &function);
         let (error_bound, c_max) = (error_bound(network, &problem.inner_ranges, ceiling)?, start.min(ceiling));
+        let zone = inner.map_or(TRAP_FLOOR, |inner| inner.most);
+        let (c_min, witness) = inner_level(problem, &function, error_bound, inner, zone)?;
         let (claim, floor) = match cores {
-            Some(cores) => basin_claim(cores, &function, c_max)?,
-            None => (trap_claim(problem, &function, error_bound)?, TRAP_FLOOR),
+            Some(cores) => basin_claim(cores, &function, c_max, inner.map(|_| c_min))?,
+            None => (Claim::Trap { c_min, witness }, zone),
         };
         let (system, inner_ranges) = (problem.system.clone(), problem.inner_ranges.clone());
         let (method, network) = (problem.options.method.name().into(), network.clone());
         let certificate = Certificate { system, method, network, inner_ranges, c_max, ceiling, error_bound, claim };
-        let retreat = Retreat { step, floor: floor.max(least), inner: TRAP_FLOOR };
+        let retreat = Retreat { step, floor: floor.max(least).max(inner.map_or(0.0, |_| c_min)), inner: zone };
         (c_max > retreat.floor).then_some(Self {
             certificate,
             boxes: 0.0,
@@ -61,6 +75,7 @@ impl Proposal {
             obstacle: None,
             retreat,
             least,
+            is_about_a_point: inner.is_some(),
         })
     }
 
@@ -80,7 +95,7 @@ impl Proposal {
         let leverage = ((1.0 - lowered(CAUTION).measured(problem).volume / self.volume) / CAUTION).max(1.0);
         let lower = lowered(CAUTION * dearness / leverage);
         let may_lower = c_max < self.certificate.ceiling
-            && lower.certificate.c_max > retreat.floor.max(self.certificate.c_min().unwrap_or(0.0));
+            && lower.certificate.c_max > retreat.floor.max(self.certificate.inner_level().unwrap_or(0.0));
         let retreat = Retreat { step: retreat.step.max(DEAR_RETREAT * dearness / leverage), ..retreat };
         Self { retreat, ..if may_lower { lower } else { self } }
     }
@@ -94,7 +109,14 @@ impl Proposal {
     /// If a basin's level has come down to its core's rim, the levels at which a smaller core lets it go on.
     pub fn below_the_core(&self) -> Option<Levels> {
         let is_blocked = matches!(self.certificate.claim, Claim::Basin { .. }) && self.retreat.floor > self.least;
-        is_blocked.then_some(Levels { start: self.retreat.floor, least: self.least, step: self.retreat.step })
+        is_blocked.then(|| Levels { least: self.least, ..self.levels(self.retreat.floor) })
+    }
+
+    /// Its own levels, but for a new `start`.
+    pub fn levels(&self, start: f32) -> Levels {
+        let inner = self.certificate.inner_level().filter(|_| self.is_about_a_point);
+        let inner = inner.map(|level| Inner { start: level, most: self.retreat.inner.min(start) });
+        Levels { start, least: 0.0, step: self.retreat.step, inner }
     }
 
     /// Raises the ceiling past V at `peak`, which samples have missed.
@@ -119,8 +141,12 @@ impl Proposal {
             }
             None => survey.cell * count_inside(&survey.states),
         };
-        let spread = certificate.c_min().map_or(0.0, |c_min| inner_reach(problem, &certificate.network, c_min));
-        let worth = volume * problem.demands.merit(&runtime) / (1.0 + 3.0 * spread);
+        let looseness = match certificate.c_min() {
+            Some(c_min) if self.is_about_a_point => inner_set::looseness(problem, &certificate.network, c_min),
+            Some(c_min) => 1.0 + 3.0 * inner_reach(problem, &certificate.network, c_min),
+            None => 1.0,
+        };
+        let worth = volume * problem.demands.merit(&runtime) / looseness;
         Self { volume, worth, ..self }
     }
 }
@@ -137,24 +163,31 @@ fn ceiling(problem: &Problem, function: &Function) -> f32 {
 }
 
 /// The claim with the largest cores that lie well inside the set, and a level that is just above them.
-fn basin_claim(cores: &Cores, function: &Function, c_max: f32) -> Option<(Claim, f32)> {
+pub fn basin_claim(cores: &Cores, function: &Function, c_max: f32, inner: Option<f32>) -> Option<(Claim, f32)> {
     let rim =
         |share| 1.1 * cores.rim(share).iter().map(|state| function.value(state.as_slice()) as f32).fold(0.0, f32::max);
-    let (smallest, room) = if cores.moving { (0.5, 1.0) } else { (1e-4, 0.7f64) };
-    let shares = (0..).map(|k| room * room.min(0.9f64).powi(k)).take_while(|&share| share >= smallest);
-    let (share, rim) = shares.map(|share| (share, rim(share))).find(|&(_, rim)| rim < room as f32 * c_max)?;
-    Some((cores.claim(share), rim))
+    let shares = (1..).map(|k| CORE_ROOM.powi(k)).take_while(|&share| share >= cores.least_share());
+    let (share, rim) = shares.map(|share| (share, rim(share))).find(|&(_, rim)| rim < CORE_ROOM as f32 * c_max)?;
+    Some((cores.claim(share, inner), rim))
 }
 
-fn trap_claim(problem: &Problem, function: &Function, error_bound: f32) -> Option<Claim> {
+/// Where an inner level would start, and a state below it. Parts of the attractor above `zone` are left out.
+fn inner_level(
+    problem: &Problem,
+    function: &Function,
+    error_bound: f32,
+    inner: Option<Inner>,
+    zone: f32,
+) -> Option<(f32, Vec<f32>)> {
     let values = problem.survey.attractor.iter().map(|state| (function.value(state) as f32, state));
     let (_, lowest) = values.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
-    let highest = values.map(|(value, _)| value).filter(|&value| value < TRAP_FLOOR).fold(0.0, f32::max);
+    let highest = values.map(|(value, _)| value).filter(|&value| value < zone).fold(0.0, f32::max);
     // The runtime must be able to tell that the attractor is reached, despite its error.
     let visible = highest + 3.0 * error_bound;
     // V was trained to fall only above the inner level. Finding out how far below is cheap in the plane alone.
-    let c_min = if problem.plant.width() <= 2 { visible } else { visible.max(INNER_LEVEL) };
-    Some(Claim::Trap { c_min, witness: lowest.iter().map(|&x| x as f32).collect() })
+    let trained = inner.map_or(INNER_LEVEL * f32::from(problem.plant.dimension() > 2), |inner| inner.start);
+    let in_range = |(&x, &[low, high]): (&f64, &[f32; 2])| (x as f32).clamp(low, high);
+    Some((visible.max(trained), lowest.iter().zip(&problem.inner_ranges).map(in_range).collect()))
 }
 
 /// Roughly how far `V <= c_min` reaches from the attractor, in half-ranges.

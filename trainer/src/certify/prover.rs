@@ -1,5 +1,6 @@
 //! Has proposals estimated and proved, and keeps the best.
 
+use super::funnel::Funnel;
 use super::problem::Problem;
 use super::proposal::{Levels, Proposal};
 use super::{Schedule, Stage};
@@ -20,6 +21,7 @@ pub struct Prover<'a> {
     leads: Vec<f64>,
     /// Why the last proof that failed did.
     failure: Option<Failure>,
+    funnel: Funnel,
 }
 
 /// A search's best certificate, which is proved.
@@ -31,7 +33,8 @@ pub struct Proved {
 
 impl<'a> Prover<'a> {
     pub fn new(problem: &'a Problem<'a>, schedule: &'a Schedule<'a>) -> Self {
-        Self { problem, schedule, best: None, baseline: 0.0, forgone: 0.0, leads: Vec::new(), failure: None }
+        let funnel = Funnel::default();
+        Self { problem, schedule, best: None, baseline: 0.0, forgone: 0.0, leads: Vec::new(), failure: None, funnel }
     }
 
     /// A prover for a search of its own, which has this one's best to beat.
@@ -121,6 +124,10 @@ impl<'a> Prover<'a> {
     /// Proves a proposal within `boxes`, and keeps it if it is the best. Tells whether it was proved.
     pub fn prove(&mut self, proposal: Proposal, boxes: f64) -> bool {
         let mut proposal = if proposal.boxes > CHEAP { proposal.cautious(self.problem) } else { proposal };
+        if let Err(failure) = self.funnel.fit(self.problem, &mut proposal, self.schedule) {
+            self.failure = failure.or(self.failure.take());
+            return false;
+        }
         let report = self.tighten(&mut proposal, boxes);
         self.note(&mut proposal, &report.setbacks);
         if let Outcome::Refuted(failure) | Outcome::Undecided(failure) = report.outcome {
@@ -185,9 +192,10 @@ impl<'a> Prover<'a> {
             _ => x,
         };
         let plant = self.problem.plant;
-        if state.len() + parameters.len() == plant.width() {
-            self.leads
-                .extend(state.iter().chain(parameters).zip(plant.ranges.iter().chain(&plant.parameters)).map(snapped));
+        for disturbances in plant.patterns().into_iter().filter(|_| state.len() + parameters.len() == plant.dimension())
+        {
+            let point = state.iter().chain(parameters).zip(plant.ranges.iter().chain(&plant.parameters));
+            self.leads.extend(point.map(snapped).chain(disturbances));
         }
     }
 }

@@ -2,11 +2,13 @@
 
 use super::Method;
 use super::cores::Cores;
+use super::inner_set::sampled_levels;
+use super::problem::Problem;
 use super::proposal::{Levels, Proposal, value};
 use super::prover::Prover;
 use crate::learn::ellipsoid::EllipsoidLearner;
 use crate::learn::shape::{Frame, Shape};
-use crate::learn::training_set::Settling;
+use crate::learn::training_set::{Settling, lean};
 use crate::simulate::{Ellipsoid, Equilibrium, Plant};
 use crate::tuning::deadline;
 use crate::tuning::ellipsoid::*;
@@ -26,7 +28,7 @@ pub fn classical(plant: &Plant, nominal: &Equilibrium) -> Option<DMatrix<f64>> {
 
 /// Proves the textbook's quadratic, if it is better than what is proved.
 pub fn prove_classical(prover: &mut Prover) {
-    if let Some(p) = prover.problem.nominal().and_then(|nominal| classical(prover.problem.plant, nominal)) {
+    if let Some(p) = prover.problem.nominal().and_then(|nominal| classical(&prover.problem.aim.plant, nominal)) {
         prove(prover, &p);
     }
 }
@@ -34,13 +36,19 @@ pub fn prove_classical(prover: &mut Prover) {
 /// Proves the core's own quadratic, which takes moments, and then grows it into the best ellipsoid and proves that.
 pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
     let Prover { problem, schedule, .. } = *prover;
-    let (Some(nominal), Some(cores)) = (problem.nominal(), problem.cores()) else { return };
-    let halves = DMatrix::from_diagonal(&DVector::from(problem.plant.half_ranges()));
+    let (Some(nominal), plant) = (problem.nominal(), &problem.aim.plant) else { return };
+    let halves = DMatrix::from_diagonal(&DVector::from(plant.half_ranges()));
     let metric =
         |axes: &DMatrix<f64>| axes.clone().try_inverse().map(|factor| (&factor * &halves).tr_mul(&(factor * &halves)));
+    let Some(axes) = first_axes(problem, nominal, &halves) else { return };
+    match metric(&axes) {
+        Some(p) if problem.aim.has_inner_set() => _ = prove(prover, &p),
+        p => p.into_iter().for_each(|p| prove_as_a_core(prover, &p, problem.cores())),
+    }
     let exempt = |point: &[f64]| problem.is_in_core(point, SLOWEST_SHARES[0] / 2.0);
-    let Some(training) = problem.training_set(Settling::Point(&exempt)).reframed(cores.axes()) else { return };
-    metric(&cores.axes()).into_iter().for_each(|p| prove_as_a_core(prover, &p, Some(cores)));
+    // Along a setpoint the set has no end, so it is no ellipsoid.
+    let training = (problem.plant.setpoints == 0).then(|| problem.training_set(Settling::Point(&exempt)));
+    let Some(training) = training.and_then(|training| training.reframed(axes)) else { return };
 
     let jacobian = nominal.jacobian.map_with_location(|i, j, entry| entry * halves[(i, i)] / halves[(j, j)]);
     let mut learner = EllipsoidLearner::new(training, jacobian, Pcg64Mcg::seed_from_u64(random.random()));
@@ -67,6 +75,33 @@ pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
     }
 }
 
+/// The axes of a core, or of the linearised loop's ellipsoid. With an inner set, the attractor lies well within that.
+fn first_axes(problem: &Problem, nominal: &Equilibrium, halves: &DMatrix<f64>) -> Option<DMatrix<f64>> {
+    let (plant, identity) = (&problem.aim.plant, DMatrix::identity(halves.nrows(), halves.nrows()));
+    let linear = || {
+        Some(
+            halves
+                * plant
+                    .lyapunov(&nominal.jacobian, &identity)?
+                    .normalize()
+                    .cholesky()?
+                    .l()
+                    .transpose()
+                    .try_inverse()?
+                * 1e-3,
+        )
+    };
+    let first =
+        Ellipsoid { centre: nominal.state.clone().into(), axes: problem.cores().map(Cores::axes).or_else(linear)? };
+    let (gauge, n) = (first.gauge(), plant.states());
+    let farthest =
+        problem.survey.attractor.iter().map(|state| gauge(&state[..n]).powf(1.0 / n as f64)).fold(0.0, f64::max);
+    Some(
+        first.axes
+            * if problem.aim.has_inner_set() { (2.0 * farthest / f64::from(INNER_LEVEL).sqrt()).max(1.0) } else { 1.0 },
+    )
+}
+
 fn is_growing(volumes: &[f64]) -> bool {
     let (earlier, latest) = volumes.split_at(volumes.len().saturating_sub(GROWTH_ROUNDS));
     let most = |volumes: &[f64]| volumes.iter().copied().fold(0.0, f64::max);
@@ -77,19 +112,22 @@ fn is_growing(volumes: &[f64]) -> bool {
 /// Returns the level of the violation that stopped it, if one did.
 pub fn prove(prover: &mut Prover, p: &DMatrix<f64>) -> Option<f32> {
     let Prover { problem, schedule, .. } = *prover;
-    let network = network(problem.plant, problem.nominal()?, p)?;
-    let is_final = problem.options.method != Method::Default || problem.plant.states() > MOST_STATES_FOR_NETWORKS;
+    let network = network(problem, p)?;
+    let is_final = problem.options.method != Method::Default || problem.plant.moving() > MOST_STATES_FOR_NETWORKS;
     let (share, length) =
         if is_final { (1.0, deadline::FINAL_QUADRATIC_LENGTH) } else { (BOXES.0, deadline::QUADRATIC_LENGTH) };
     let wanted = (problem.effort.boxes * share).max(BOXES.1);
     let allowed = |wanted| schedule.allows(wanted, problem.terms_of_a_box(0), length);
-    let levels = Levels { start: f32::MAX, least: 0.0, step: problem.effort.quadratic_retreat };
-    let (mut boxes, mut proposal) = (allowed(wanted), None);
-    for more in [1.0, FOR_A_FIRST_SET].into_iter().take(if prover.worth() > 0.0 || is_final { 1 } else { 2 }) {
-        if proposal.as_ref().is_none_or(|proposal: &Proposal| proposal.worth == 0.0) {
-            boxes = allowed(more * wanted);
-            proposal = prover.afford(&network, levels, boxes);
-        }
+    let mut levels = Levels { start: f32::MAX, least: 0.0, step: problem.effort.quadratic_retreat, inner: None };
+    if problem.aim.has_inner_set() {
+        let (start, inner) = sampled_levels(problem, &network)?;
+        levels = Levels { start, inner: Some(inner), ..levels };
+    }
+    let mut boxes = allowed(wanted);
+    let mut proposal = prover.afford(&network, levels, boxes);
+    if proposal.as_ref().is_none_or(|proposal| proposal.worth == 0.0) && prover.worth() == 0.0 && !is_final {
+        boxes = allowed(FOR_A_FIRST_SET * wanted);
+        proposal = prover.afford(&network, levels, boxes);
     }
     let mut obstacle = proposal.as_ref().and_then(|proposal| proposal.obstacle.clone());
     match proposal {
@@ -107,17 +145,17 @@ pub fn prove(prover: &mut Prover, p: &DMatrix<f64>) -> Option<f32> {
 /// largest core in the metric P: one of `cores` if they have that metric.
 fn prove_as_a_core(prover: &mut Prover, p: &DMatrix<f64>, cores: Option<&Cores>) {
     let Prover { problem, schedule, .. } = *prover;
-    let proposal = problem.nominal().and_then(|nominal| {
+    let proposal = problem.nominal().filter(|_| !problem.aim.has_inner_set()).and_then(|nominal| {
         let cores =
             cores.cloned().or_else(|| Cores::find(problem.system, problem.plant, nominal, Some(p), schedule))?;
-        let network = network(problem.plant, nominal, p)?;
+        let network = network(problem, p)?;
         let start =
             0.98 * cores.rim(1.0).iter().map(|state| value(&network, state.as_slice())).fold(f32::MAX, f32::min);
         Proposal::draft(
             problem,
             Some(&cores),
             &network,
-            Levels { start, least: 0.0, step: problem.effort.quadratic_retreat },
+            Levels { start, least: 0.0, step: problem.effort.quadratic_retreat, inner: None },
         )
     });
     if let Some(proposal) = proposal.map(|proposal| proposal.measured(problem)).filter(|one| one.worth > prover.worth())
@@ -126,17 +164,15 @@ fn prove_as_a_core(prover: &mut Prover, p: &DMatrix<f64>, cores: Option<&Cores>)
     }
 }
 
-/// The function `z'Pz`.
-fn network(plant: &Plant, nominal: &Equilibrium, p: &DMatrix<f64>) -> Option<Network> {
-    let halves = plant.half_ranges();
-    let origin = DVector::from(nominal.state.clone()).cast::<f32>().cast();
+/// The function `z'Pz`, where z follows a straight line through the equilibria of the setpoints.
+fn network(Problem { plant, aim, .. }: &Problem, p: &DMatrix<f64>) -> Option<Network> {
+    let (halves, n, all) = (plant.half_ranges(), plant.moving(), plant.states());
+    let origin = DVector::from_column_slice(aim.rest()?).cast::<f32>().cast();
     // Its factor goes into the frame, which is in f64, so that a badly conditioned P survives.
-    let transform =
-        p.clone().cholesky()?.l().transpose() * DMatrix::from_diagonal(&DVector::from(halves.clone()).map(f64::recip));
-    let shape = Shape { inputs: halves.len(), hidden: Vec::new(), outputs: 0 };
-    shape.network(
-        DMatrix::<f32>::identity(halves.len(), halves.len()).as_slice(),
-        &Frame { origin, transform },
-        &halves,
-    )
+    let scales = DMatrix::from_diagonal(&DVector::from(halves.clone()).map(f64::recip));
+    let mut factor = DMatrix::identity(all, all) * ALONG_SETPOINTS * p.norm().sqrt();
+    factor.view_mut((0, 0), (n, n)).copy_from(&p.clone().cholesky()?.l().transpose());
+    let factor = factor * (DMatrix::identity(all, all) * 2.0 - lean(plant, &aim.spine, &origin));
+    let shape = Shape { inputs: all, hidden: Vec::new(), outputs: 0 };
+    shape.network(DMatrix::<f32>::identity(all, all).as_slice(), &Frame { origin, transform: factor * scales }, &halves)
 }

@@ -17,15 +17,16 @@ const CUTS: usize = 20;
 
 /// For each state, the lowest and the highest value up to which the simulated loop recovers.
 pub fn simulated(problem: &Problem, budget: &Budget) -> Option<Vec<[f64; 2]>> {
-    let recover = |states: &[f64]| Survey::recovers(problem.plant, &problem.goals, states, &|| budget.is_out_of_time());
-    scan(&problem.nominal()?.state, &problem.plant.ranges, SIMULATED_SCANS, recover)
+    let recover =
+        |states: &[f64]| Survey::recovers(problem.plant, &problem.aim.goals, states, &|| budget.is_out_of_time());
+    scan(problem.equilibrium()?, &problem.plant.ranges[..problem.plant.moving()], SIMULATED_SCANS, recover)
 }
 
 /// For each state, the lowest and the highest value up to which the runtime is proved to answer "inside".
 pub fn proved(problem: &Problem, certificate: &Certificate, budget: &Budget) -> Option<Vec<[f64; 2]>> {
     let (bytes, budget) = (certificate.to_bytes(), Budget { boxes: BOXES, ..*budget });
     let runtime = roacert_runtime::Certificate::load(&bytes).ok()?;
-    let rest: Vec<_> = problem.nominal()?.state.iter().map(|&x| f64::from(x as f32)).collect();
+    let rest: Vec<_> = problem.equilibrium()?.iter().map(|&x| f64::from(x as f32)).collect();
     let ranges: Vec<_> = certificate.inner_ranges.iter().map(|range| range.map(f64::from)).collect();
     let are_inside =
         |states: &[f64]| Some(states.chunks(rest.len()).map(|state| count_inside(&runtime, state) == 1).collect());
@@ -39,7 +40,7 @@ pub fn proved(problem: &Problem, certificate: &Certificate, budget: &Budget) -> 
             verify_inside(certificate, &segment, &budget).outcome == Outcome::Proved
         })
     };
-    let scanned = scan(&rest, &ranges, PROVED_SCANS, are_inside)?;
+    let scanned = scan(&rest, &ranges[..problem.plant.moving()], PROVED_SCANS, are_inside)?;
     scanned.iter().enumerate().map(|(i, &[low, high])| Some([prove(i, low)?, prove(i, high)?])).collect()
 }
 

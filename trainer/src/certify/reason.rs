@@ -66,6 +66,13 @@ pub enum Reason {
         /// That operation, with its operands.
         operation: String,
     },
+    /// The dynamics jump at the equilibrium.
+    OnAJump {
+        /// The equilibrium.
+        at: Place,
+        /// The condition or `floor` that changes there.
+        operation: String,
+    },
     /// The equilibrium lies on a corner, and on one side of it the linearised loop is not stable.
     UnstableSide {
         /// The equilibrium.
@@ -222,6 +229,10 @@ impl Reason {
                 "`{operation}` has no bounded slope at the equilibrium, {at}. The proof needs one for every operation \
                  there, even if the dynamics as a whole are smooth"
             ),
+            Self::OnAJump { at, operation } => format!(
+                "the dynamics jump at the equilibrium, {at}, where `{operation}` changes. The loop may stick or chatter \
+                 there, and a basin's proof needs dynamics that are continuous near it"
+            ),
             Self::UnstableSide { at, corners, linearisation } => format!(
                 "{}, and on one side the linearised loop is not stable: {linearisation}. The proof needs every side \
                  to be",
@@ -256,7 +267,8 @@ impl Reason {
                 format!("the loop is stable in the middle of the parameter ranges, but {}", reason.cause())
             }
             Self::ParametersTooWide { moves: true } => {
-                "the ranged parameters move the equilibrium too far for one set to be proved around it".into()
+                "the parameters or setpoints move the equilibrium too far for small regions that contract to follow it"
+                    .into()
             }
             Self::ParametersTooWide { moves: false } => {
                 "a region about the equilibrium contracts for fixed parameters, \
@@ -319,9 +331,11 @@ impl Reason {
             }
             Self::NothingTraps => "If the loop settles outside the ranges, widen them".into(),
             Self::NoFunction { .. } | Self::GridTooCoarse => "Narrow the ranges to the region that matters".into(),
-            Self::NoEquilibrium { .. } | Self::Unstable { .. } | Self::Marginal { .. } | Self::UnstableSide { .. } => {
-                return None;
-            }
+            Self::NoEquilibrium { .. }
+            | Self::Unstable { .. }
+            | Self::Marginal { .. }
+            | Self::OnAJump { .. }
+            | Self::UnstableSide { .. } => return None,
         })
     }
 }

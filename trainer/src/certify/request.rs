@@ -53,8 +53,8 @@ pub enum BadRequest {
         /// The state's name.
         state: String,
     },
-    /// A trap, or a start from an earlier certificate, was asked of another method.
-    #[error("only the default method proves a trap or starts from an earlier certificate, and this is {}", .method.name())]
+    /// A trap, setpoints, or a start from an earlier certificate was asked of another method.
+    #[error("only the default method proves a trap, takes disturbances or setpoints, or starts from an earlier certificate, and this is {}", .method.name())]
     NeedsDefaultMethod {
         /// The method that was asked for.
         method: Method,
@@ -109,7 +109,9 @@ pub(super) fn check(file: &SystemFile, options: &Options) -> Result<Vec<[f32; 2]
     if file.guess.len() != states || !file.guess.iter().all(|x| x.is_finite()) {
         return Err(BadRequest::Guess { guess: file.guess.clone(), states });
     }
-    if options.method != Method::Default && (options.trap || options.from.is_some()) {
+    if options.method != Method::Default
+        && (options.trap || options.from.is_some() || system.is_disturbed() || system.setpoints > 0)
+    {
         return Err(BadRequest::NeedsDefaultMethod { method: options.method });
     }
     if !options.contain.is_none_or(|required| fits(required, states)) {

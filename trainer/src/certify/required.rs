@@ -135,7 +135,7 @@ pub fn left_out(problem: &Problem, certificate: &Certificate, budget: &Budget) -
     let example = lost.clone().or(missed.map(Vec::from)).or(example);
     let recovers = example
         .as_ref()
-        .and_then(|state| Survey::recovers(problem.plant, &problem.goals, state, &|| budget.is_out_of_time()));
+        .and_then(|state| Survey::recovers(problem.plant, &problem.aim.goals, state, &|| budget.is_out_of_time()));
     let example = example.map(|state| Place::new(problem.system, &state));
     Some(LeftOut { boxes: unproved, states, example, recovers: recovers.map(|recovers| recovers[0]) })
 }

@@ -4,7 +4,7 @@ pub(super) mod choices;
 mod contain;
 mod kept;
 mod refusal;
-mod summary;
+pub(super) mod summary;
 
 use super::output::{Kind, Output, print_summary};
 use super::progress::Bar;

@@ -40,8 +40,12 @@ struct Summary {
     period: Option<f64>,
     delay: Option<u8>,
     states: Vec<StateSummary>,
+    /// How many of the last states are setpoints.
+    setpoints: usize,
     parameters: BTreeMap<String, f64>,
     ranged_parameters: BTreeMap<String, [f64; 2]>,
+    /// With the states' errors.
+    disturbances: BTreeMap<String, [f64; 2]>,
     signals: BTreeMap<String, String>,
     constraints: Vec<String>,
     network: Shape,
@@ -95,6 +99,8 @@ impl Summary {
             states: runtime.state_names().zip(runtime.state_units()).zip(runtime.state_ranges()).map(state).collect(),
             parameters: BTreeMap::new(),
             ranged_parameters: BTreeMap::new(),
+            disturbances: BTreeMap::new(),
+            setpoints: runtime.setpoint_count(),
             signals: BTreeMap::new(),
             constraints: Vec::new(),
             network: Shape::of(&Network::of(&runtime)),
@@ -125,7 +131,9 @@ impl Summary {
         }
         self.period = system.period();
         self.parameters = system.constants.iter().map(|c| (c.name.clone(), system.graph.approximate(c.node))).collect();
-        self.ranged_parameters = system.ranged.iter().map(|r| r.name.clone()).zip(system.parameter_ranges()).collect();
+        let mut ranged = system.ranged.iter().map(|ranged| ranged.name.clone()).zip(system.parameter_ranges());
+        self.ranged_parameters = ranged.by_ref().take(system.parameter_count()).collect();
+        self.disturbances = ranged.collect();
         self.signals = system.signals.iter().map(|signal| (signal.name.clone(), text(signal.node))).collect();
         self.constraints = system.constraints.iter().map(|constraint| text(constraint.fresh) + " >= 0").collect();
     }
@@ -134,7 +142,7 @@ impl Summary {
         self.method = Some(method);
         let Claim::Basin { epsilon, cores, .. } = claim else { return };
         self.epsilon = Some(epsilon.into());
-        for (i, state) in self.states.iter_mut().enumerate() {
+        for (i, state) in self.states.iter_mut().enumerate().take(cores[0].centre.len()) {
             state.equilibrium = Some(cores.iter().map(|core| core.centre[i]).sum::<f32>() / cores.len() as f32);
         }
     }
@@ -180,6 +188,7 @@ impl fmt::Display for Summary {
         };
         let controller = match (self.period, self.delay) {
             (Some(period), Some(1)) => format!("digital, period {} s, delay 1 tick", number(period)),
+            (Some(period), Some(ticks @ 2..)) => format!("digital, period {} s, delay {ticks} ticks", number(period)),
             (Some(period), _) => format!("digital, period {} s, no delay", number(period)),
             (None, _) => "continuous-time".into(),
         };
@@ -199,7 +208,9 @@ impl fmt::Display for Summary {
             (false, false) => ", an export for firmware without the evidence and the dynamics",
         };
         let constants = self.parameters.iter().map(|(name, &value)| format!("{name} = {}", number(value)));
-        let ranged = self.ranged_parameters.iter().map(|(name, &ends)| format!("{name} in {}", range(ends)));
+        let [ranged, disturbances] = [&self.ranged_parameters, &self.disturbances]
+            .map(|all| Vec::from_iter(all.iter().map(|(name, &ends)| format!("{name} in {}", range(ends)))));
+        let (states, setpoints) = self.states.split_at(self.states.len() - self.setpoints);
         rows("system", vec![self.name.clone()])?;
         rows("claim", vec![format!("{}: trajectories from V <= c_max stay there and {fate}", self.claim)])?;
         rows("controller", vec![controller])?;
@@ -207,10 +218,12 @@ impl fmt::Display for Summary {
         rows("c_min", self.c_min.into_iter().map(number).collect())?;
         rows("epsilon", self.epsilon.into_iter().map(number).collect())?;
         rows("error bound", vec![number(self.error_bound)])?;
-        rows("states", self.states.iter().map(state).collect())?;
+        rows("states", states.iter().map(state).collect())?;
+        rows("setpoints", setpoints.iter().map(state).collect())?;
         rows("parameters", constants.chain(ranged).collect())?;
+        rows("disturbances", disturbances)?;
         rows("signals", self.signals.iter().map(|(name, text)| format!("{name} = {text}")).collect())?;
-        rows("dynamics", self.states.iter().filter_map(motion).collect())?;
+        rows("dynamics", states.iter().filter_map(motion).collect())?;
         rows("constraints", self.constraints.clone())?;
         rows("V", vec![format!("{}{method}", self.network)])?;
         rows("fingerprint", vec![self.fingerprint.clone()])?;

@@ -1,7 +1,9 @@
-//! `roacert verify`: the verifier's own command, with a progress bar and dReal's second opinion.
+//! `roacert verify`: the verifier's own command, with a progress bar, dReal's second opinion and the recovery time.
 
+use super::certify::summary::{recovery_rows, rows_text};
 use super::progress::Bar;
-use super::{Failure, Outcome, print, solver};
+use super::{Failure, Outcome, Status, print, solver};
+use crate::certify::recovery;
 use crate::verifier;
 use crate::verifier::command::{self, Ending, Job};
 use serde_json::json;
@@ -12,9 +14,12 @@ pub struct Arguments {
     verify: command::Arguments,
     #[command(flatten)]
     solver: solver::Arguments,
+    /// Also prove how long a recovery takes at most, which takes a few times as long
+    #[arg(long, conflicts_with_all = ["piece", "combine"])]
+    recovery_time: bool,
 }
 
-pub fn run(Arguments { verify, solver }: Arguments) -> Outcome {
+pub fn run(Arguments { verify, solver, recovery_time }: Arguments) -> Outcome {
     let (is_json, is_in_pieces) = (verify.json, verify.is_in_pieces());
     let job = match Job::new(verify) {
         Ok(job) => job,
@@ -31,21 +36,38 @@ pub fn run(Arguments { verify, solver }: Arguments) -> Outcome {
         Ok(report) => report,
         Err(ending) => return end(ending),
     };
-    let Some(dreal) = dreal else { return end(job.ending(&report, "builtin")) };
-
-    if report.outcome == verifier::Outcome::Proved {
-        report.outcome = match solver::confirm(&dreal, &job.certificate, &job.budget()) {
+    if let Some(dreal) = dreal.as_ref().filter(|_| report.outcome == verifier::Outcome::Proved) {
+        report.outcome = match solver::confirm(dreal, &job.certificate, &job.budget()) {
             Ok(outcome) => outcome,
             Err(Failure { status, message }) => {
                 return end(job.refusal(status, json!({ "result": "undecided", "reason": message }), message));
             }
         };
     }
-    let mut ending = job.ending(&report, "dreal");
-    if report.outcome == verifier::Outcome::Proved && !is_json {
+    let mut ending = job.ending(&report, if dreal.is_some() { "dreal" } else { "builtin" });
+    if report.outcome == verifier::Outcome::Proved && dreal.is_some() && !is_json {
         ending.result += solver::CONFIRMED;
     }
+    if ending.status == Status::Yes && recovery_time {
+        add_recovery(&mut ending, &job, is_json)?;
+    }
     end(ending)
+}
+
+fn add_recovery(ending: &mut Ending, job: &Job, is_json: bool) -> Result<(), Failure> {
+    let found = recovery(&job.certificate, &job.budget());
+    if is_json {
+        let mut fields: serde_json::Value = serde_json::from_str(&ending.result)?;
+        fields["recovery"] = json!(found);
+        ending.result = format!("{fields:#}\n");
+    } else if let Some(found) = &found {
+        ending.result += &rows_text(&recovery_rows(&job.certificate.system, found));
+    }
+    if found.is_none() {
+        let message = "the certificate holds, but no recovery time was proved within the budget";
+        (ending.status, ending.error) = (Status::Undecided, Some(message.into()));
+    }
+    Ok(())
 }
 
 fn end(Ending { status, result, error }: Ending) -> Outcome {

@@ -20,13 +20,16 @@ pub fn json(file: &CertificateFile) -> String {
     };
     let parameters = system.constants.iter().map(|constant| (&constant.name, system.graph.approximate(constant.node)));
     let ranged = system.ranged.iter().map(|ranged| &ranged.name).zip(system.parameter_ranges());
+    let count = system.parameter_count();
     let mut object = json!({
         "name": system.name,
         "method": method,
         "fingerprint": format!("{:#018x}", file.runtime().fingerprint()),
         "states": system.states.iter().zip(inner_ranges).map(state).collect::<Value>(),
         "parameters": parameters.collect::<Value>(),
-        "ranged_parameters": ranged.collect::<Value>(),
+        "setpoints": system.setpoints,
+        "ranged_parameters": ranged.clone().take(count).collect::<Value>(),
+        "disturbances": ranged.skip(count).collect::<Value>(),
         "period": system.period(),
         "delay": system.sampling.as_ref().map(|sampling| sampling.delay),
         "c_max": c_max,
@@ -45,9 +48,10 @@ pub fn json(file: &CertificateFile) -> String {
         Claim::Trap { c_min, witness } => {
             vec![("claim", json!("trap")), ("c_min", json!(c_min)), ("witness", json!(witness))]
         }
-        Claim::Basin { epsilon, parts, cores } => vec![
+        Claim::Basin { epsilon, parts, cores, inner } => vec![
             ("claim", json!("basin")),
             ("epsilon", json!(epsilon)),
+            ("inner_level", json!(inner)),
             ("parts", json!(parts)),
             ("cores", cores.iter().map(core).collect()),
         ],

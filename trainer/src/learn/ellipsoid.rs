@@ -16,7 +16,7 @@ use super::falsify::{falsify, hardest};
 use super::kernel::Kernel;
 use super::loss::Loss;
 use super::shape::Shape;
-use super::training_set::TrainingSet;
+use super::training_set::{Settling, TrainingSet};
 use crate::simulate::Ellipsoid;
 use crate::tuning::{between, ellipsoid as tuning, loss};
 use nalgebra::{DMatrix, DVector};
@@ -87,7 +87,8 @@ impl<'a> EllipsoidLearner<'a> {
             margins,
             prop: 0.0,
             flatten: 0.0,
-            inner: None,
+            inner: matches!(self.training.settling, Settling::Near(..)).then_some(tuning::INNER_LEVEL),
+            fade: 0.0,
         }
     }
 

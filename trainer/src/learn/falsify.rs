@@ -16,8 +16,10 @@ use rayon::prelude::*;
 pub struct Finds {
     /// The points where the climbs ended, as one flat list.
     pub points: Vec<f64>,
-    /// The lowest V, above the loss's inner level, at which an obligation really failed.
+    /// The lowest V, well above the loss's inner level, at which an obligation really failed.
     pub level: f32,
+    /// The highest V below that at which one did.
+    pub inner: f32,
 }
 
 /// Climbs the loss's violation from each of `starts`, for `steps` steps or until `stop`.
@@ -33,18 +35,21 @@ pub fn falsify(
     let width = training.plant.width();
     let climb = |(index, points): (usize, &mut [f64])| {
         let mut random = Pcg64Mcg::seed_from_u64(seed.wrapping_add(index as u64));
-        let mut level = f32::MAX;
+        let (mut level, mut inner) = (f32::MAX, 0f32);
         let mut heights = vec![f32::MIN; points.len() / width];
         let mut lengths: Vec<_> = heights.iter().map(|_| between(FIRST_STEPS, random.random())).collect();
         let (mut trials, mut stride) = (points.to_vec(), Stride::new(training.plant.states(), heights.len()));
-        for _ in (0..=steps).take_while(|&step| step == 0 || !stop()) {
+        for step in (0..=steps).take_while(|&step| step == 0 || !stop()) {
             let batch = training.batch(&trials, |_, role| role);
             let samples = kernel.values(&batch).into_iter().zip(trials.chunks_mut(width).zip(points.chunks_mut(width)));
             for (k, ([value, change], (trial, point))) in samples.enumerate() {
                 let role = batch.get(k).1;
                 let fails = role.bias == Role::FORBIDDEN || role.bias == 0.0 && change >= 0.0;
-                if fails && loss.inner.is_none_or(|inner| value > 10.0 * inner) {
+                // Half way from the inner level to the rim's, in equal ratios.
+                if fails && loss.inner.is_none_or(|inner| value * value > inner) {
                     level = level.min(value);
+                } else if fails {
+                    inner = inner.max(value);
                 }
                 let height = loss.violation(value, change, role);
                 if height > heights[k] {
@@ -55,15 +60,20 @@ pub fn falsify(
                     lengths[k] *= SHRINKAGE;
                     trial.copy_from_slice(point);
                 }
-                training.shift(trial, stride.draw(k, &mut random), lengths[k], &mut random);
+                let flips = training.plant.disturbances > 0 && step % 3 == 0;
+                training.shift(trial, stride.draw(k, &mut random), if flips { 0.0 } else { lengths[k] }, &mut random);
+                if flips {
+                    training.flip(trial, &mut random);
+                }
             }
             stride.adapt();
             training.snap(&mut trials, |k| if random.random() { SNAP_REACH * lengths[k] } else { 0.0 });
         }
-        level
+        (level, inner)
     };
-    let level = starts.par_chunks_mut(PACK * width).enumerate().map(climb).reduce(|| f32::MAX, f32::min);
-    Finds { points: starts, level }
+    let packs = starts.par_chunks_mut(PACK * width).enumerate().map(climb);
+    let (level, inner) = packs.reduce(|| (f32::MAX, 0.0), |a, b| (a.0.min(b.0), a.1.max(b.1)));
+    Finds { points: starts, level, inner }
 }
 
 /// The `count` of `points` with the largest violation.

@@ -4,12 +4,13 @@ use super::batch::{Batch, Role};
 use super::bfgs::Bfgs;
 use super::candidate::Candidate;
 use super::falsify::{falsify, hardest};
+use super::inner::InnerSet;
 use super::kernel::Kernel;
 use super::loss::Loss;
 use super::objective::Objective;
 use super::training_set::{Settling, TrainingSet};
 use crate::device::Device;
-use crate::tuning::{Effort, between, falsifier, learning, loss};
+use crate::tuning::{Effort, between, falsifier, inner, learning, loss};
 use nalgebra::DVector;
 use rand::RngExt;
 use rand_pcg::Pcg64Mcg;
@@ -34,6 +35,8 @@ pub struct Learner<'a> {
     thrift: f64,
     /// The weight of all hard samples together. It grows while they keep the level low.
     severity: f64,
+    /// Present where the loop settles near a point.
+    inner: Option<InnerSet<'a>>,
 }
 
 /// How a round left the network, going by samples.
@@ -42,7 +45,9 @@ pub struct Standing {
     pub network: Option<Network>,
     /// The lowest V at which a violation was found.
     pub level: f32,
-    /// The share of the basin below that.
+    /// Where the loop settles near a point, the level down to which V seems to fall.
+    pub inner: Option<f32>,
+    /// The share of the basin below `level`.
     pub coverage: f64,
 }
 
@@ -70,6 +75,10 @@ impl<'a> Learner<'a> {
             optimiser,
             thrift: effort.thrift,
             severity: learning::SEVERITIES[0],
+            inner: match training.settling {
+                Settling::Near(spine, pressure) => Some(InnerSet::new(training, spine, pressure)),
+                Settling::Point(_) | Settling::Set(_) => None,
+            },
         }
     }
 
@@ -82,6 +91,7 @@ impl<'a> Learner<'a> {
     /// The loss when learning is `progress` of the way through: its smoothing sharpens as it goes.
     fn loss(&self, progress: f64) -> Loss {
         let sharpened = |ends| between(ends, progress) as f32;
+        let inner = self.inner.as_ref().map(|inner| inner.level);
         Loss {
             fit: 0.0,
             reward: 1.0,
@@ -91,7 +101,8 @@ impl<'a> Learner<'a> {
             margins: loss::MARGINS,
             prop: loss::PROP,
             flatten: loss::FLATTEN,
-            inner: (!self.candidate.anchored).then_some(loss::INNER_LEVEL),
+            inner: inner.or((!self.candidate.anchored).then_some(loss::INNER_LEVEL)),
+            fade: inner.unwrap_or(0.0),
         }
     }
 
@@ -105,6 +116,26 @@ impl<'a> Learner<'a> {
         self.add_near(&mut batch, 0.0);
         self.minimise(&batch, &loss, learning::THRIFT_IN_FIT * self.thrift, length * learning::EVALUATIONS, stop);
         self.optimiser = Bfgs::new(self.optimiser.position.clone());
+        self.place_inner_set();
+    }
+
+    /// Chooses the level of any inner set, to suit the network as it is.
+    pub fn place_inner_set(&mut self) {
+        let weights = self.candidate.weights(&self.optimiser.position);
+        let values = values(self.training, self.kernel(&weights), &self.training.survey.attractor.concat());
+        self.inner.iter_mut().for_each(|inner| inner.place_above(values.iter().copied().fold(0.0, f32::max)));
+    }
+
+    /// Adds the samples that shape any inner set.
+    fn add_inner(&mut self, batch: &mut Batch) {
+        let (Some(inner), training) = (&mut self.inner, self.training) else { return };
+        let weights = self.candidate.weights(&self.optimiser.position);
+        let kernel = Kernel { shape: &self.candidate.shape, weights: &weights, change: training.change() };
+        let (outermost, beyond) = inner.samples(training, |states| values(training, kernel, states), &mut self.random);
+        let vigilance = inner::VIGILANCE * training.plant.width() as f32 / beyond.len() as f32;
+        batch.append(&outermost);
+        batch.append(&training.batch(&beyond, |_, role| Role { vigilance, ..role }));
+        self.leads.extend(beyond);
     }
 
     /// One round, `progress` of the way through. Returns the best that it passed.
@@ -118,7 +149,8 @@ impl<'a> Learner<'a> {
     fn learn_batch(&mut self, progress: f64, evaluations: usize, stop: impl Fn() -> bool + Sync) -> Standing {
         let loss = self.loss(progress);
         let mut batch = self.draw(&self.chances(&loss));
-        self.add_near(&mut batch, 1.0);
+        self.add_near(&mut batch, f32::from(self.inner.is_none()));
+        self.add_inner(&mut batch);
         let vigilance = (self.severity / self.effort.hard as f64) as f32;
         batch.append(&self.training.batch(&self.hard, |_, role| Role { vigilance, ..role }));
         batch.append(&self.training.required(loss::DEMAND));
@@ -146,12 +178,16 @@ impl<'a> Learner<'a> {
         let older =
             self.hardest(&self.hard, self.effort.hard.saturating_sub(finds.points.len() / width), &loss, &weights);
         self.hard = [older, finds.points].concat();
+        if let (Some(inner), Settling::Near(_, most)) = (&mut self.inner, self.training.settling) {
+            inner.respond(finds.inner, most);
+        }
         let values = self.kernel(&weights).values(&self.pool.1);
         let covered = values.iter().enumerate().filter(|(_, [value, _])| *value < finds.level);
         Standing {
             coverage: covered.map(|(index, _)| f64::from(self.pool.1.get(index).1.share)).sum(),
             network: self.candidate.shape.network(&weights, &self.training.frame, &self.training.plant.half_ranges()),
             level: finds.level,
+            inner: self.inner.as_ref().map(|_| finds.inner),
         }
     }
 
@@ -294,4 +330,9 @@ impl<'a> Learner<'a> {
     fn hardest(&self, points: &[f64], count: usize, loss: &Loss, weights: &[f32]) -> Vec<f64> {
         hardest(self.training, self.kernel(weights), loss, points, count)
     }
+}
+
+/// V at each of `states`.
+fn values(training: &TrainingSet, kernel: Kernel, states: &[f64]) -> Vec<f32> {
+    kernel.values(&training.at_rest(states)).into_iter().map(|[value, _]| value).collect()
 }

@@ -38,6 +38,8 @@ pub struct Loss {
     pub flatten: f32,
     /// The level of a trap's inner set.
     pub inner: Option<f32>,
+    /// The margin fades away towards this level, as a quadratic's fall does under a disturbance.
+    pub fade: f32,
 }
 
 /// A term's value, and its slope in v.
@@ -72,7 +74,8 @@ impl Loss {
     /// `min(rate, room)`: positive where a sample is in the set and V does not fall fast enough.
     #[inline(always)]
     pub fn violation(&self, value: f32, change: f32, role: Role) -> f32 {
-        let margin = self.margins[0] + self.margins[1] * (1.0 - value).max(0.0);
+        let fading = (1.0 - (self.fade / (value + FLOOR)).sqrt()).max(0.0);
+        let margin = self.margins[0] + self.margins[1] * (1.0 - value).max(0.0) * fading;
         let rate = role.softness * (role.gain * change / (value + FLOOR) + margin) + role.bias;
         rate.min(RIM_SLOPE * (1.0 - value))
             .min(self.inner.map_or(f32::MAX, |inner| value / inner - 1.0 + role.bias.max(0.0)))
@@ -94,8 +97,14 @@ impl Loss {
         }
         let inverse = 1.0 / (v + FLOOR);
         let relative = gain * change * inverse;
-        let margin_slope = v.simd_lt(1.0).select(zero - self.margins[1], zero);
-        let rate = softness.mul_add(margin_slope.mul_add(v - 1.0, relative + self.margins[0]), bias);
+        let mut margin_slope = v.simd_lt(1.0).select(zero - self.margins[1], zero);
+        let mut margin = margin_slope * (v - 1.0);
+        if self.fade > 0.0 {
+            let faded = (inverse * self.fade).sqrt().min(1.0);
+            let fading_slope = faded.simd_lt(1.0).select(faded * inverse * 0.5, zero);
+            (margin, margin_slope) = (margin * (1.0 - faded), margin_slope.mul_add(1.0 - faded, margin * fading_slope));
+        }
+        let rate = softness.mul_add(margin + (relative + self.margins[0]), bias);
 
         let gap = rate - room;
         let spread = gap.mul_add(gap, 0.25 * self.onset * self.onset).sqrt();

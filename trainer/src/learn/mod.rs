@@ -5,6 +5,7 @@ pub mod bfgs;
 pub mod candidate;
 pub mod ellipsoid;
 mod falsify;
+pub mod inner;
 pub mod kernel;
 pub mod learner;
 pub mod loss;

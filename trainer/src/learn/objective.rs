@@ -141,6 +141,7 @@ mod tests {
                 prop: 0.3,
                 flatten: 0.1,
                 inner,
+                fade: inner.unwrap_or(0.0),
             };
             let objectives = [None, Some(&device)].map(|device| Objective::new(&shape, &batch, change, device));
             let [(value, gradient), by_tensors] =

@@ -3,6 +3,7 @@
 use super::batch::{Batch, Role};
 use super::shape::Frame;
 use crate::simulate::{Barrier, End, Plant, Survey};
+use crate::tuning::inner::SETPOINT_STRETCH;
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -13,6 +14,9 @@ use roacert_verifier::enclosure::value::Change;
 pub enum Settling<'a> {
     /// On an equilibrium. This tells whether a point is so near it that V need not fall.
     Point(&'a (dyn Fn(&[f64]) -> bool + Sync)),
+    /// In a small set about this spine, which has a state for some values of the setpoints. V need not fall in that set,
+    /// and the number says how much its size matters.
+    Near(&'a [Vec<f64>], f64),
     /// On the survey's attractor, unless it starts on this barrier.
     Set(&'a Barrier),
 }
@@ -47,15 +51,22 @@ impl<'a> TrainingSet<'a> {
     ) -> Self {
         let (n, halves) = (plant.states(), DVector::from(plant.half_ranges()));
         let origin = DVector::from_column_slice(origin).cast::<f32>().cast::<f64>();
-        let offsets = survey.basin().map(|state| (DVector::from_column_slice(state) - &origin).component_div(&halves));
+        let lean = lean(plant, if let Settling::Near(spine, _) = settling { spine } else { &[] }, &origin);
+        let upright = DMatrix::identity(n, n) * 2.0 - &lean;
+        let offset = |state: &[f64]| &upright * (DVector::from_column_slice(state) - &origin).component_div(&halves);
+        let offsets = survey.basin().map(offset);
         let (mut moment, mut count) = (DMatrix::identity(n, n) * 1e-10, 1.0);
         for offset in offsets {
             moment.ger(1.0, &offset, &offset, 1.0);
             count += 1.0;
         }
+        for (i, j) in (0..n).flat_map(|i| (plant.moving()..n).map(move |j| (i, j))) {
+            let kept = if i == j { moment[(j, j)] * SETPOINT_STRETCH.powi(2) } else { 0.0 };
+            (moment[(i, j)], moment[(j, i)]) = (kept, kept);
+        }
         // The basin's states get a deviation of one half in every direction.
         let spread = (moment * (4.0 / count)).cholesky().map_or(DMatrix::identity(n, n), |root| root.l());
-        let unframe = DMatrix::from_diagonal(&halves) * spread;
+        let unframe = DMatrix::from_diagonal(&halves) * lean * spread;
         let transform = unframe.clone().try_inverse().unwrap_or(DMatrix::identity(n, n));
         Self { plant, survey, frame: Frame { origin, transform }, unframe, settling, rate, required }
     }
@@ -112,6 +123,16 @@ impl<'a> TrainingSet<'a> {
                 // One NaN or overflow would end all learning.
                 batch.push(vec![0.0; 2 * n], Role { softness: 1.0, bias: Role::EXEMPT, ..Role::default() });
             }
+        }
+        batch
+    }
+
+    /// States as samples without a motion, which takes no simulation.
+    pub fn at_rest(&self, states: &[f64]) -> Batch {
+        let (n, mut batch) = (self.plant.states(), Batch::new(self.plant.states()));
+        for state in states.chunks(n) {
+            let z = &self.frame.transform * (DVector::from_column_slice(state) - &self.frame.origin);
+            batch.push(z.iter().map(|&x| x as f32).chain(std::iter::repeat_n(0.0, n)), Role::default());
         }
         batch
     }
@@ -199,13 +220,21 @@ impl<'a> TrainingSet<'a> {
         self.shift(point, &step, length, random);
     }
 
-    /// The same, with the states moving by `length * step`.
+    /// Gives one disturbance, if there is any, a random end. The worst has each at an end, and small steps seldom get there.
+    pub fn flip(&self, point: &mut [f64], random: &mut impl RngExt) {
+        if self.plant.disturbances > 0 {
+            let index = random.random_range(self.plant.dimension()..self.plant.width());
+            point[index] = self.plant.parameters[index - self.plant.states()][usize::from(random.random::<bool>())];
+        }
+    }
+
+    /// [`TrainingSet::nudge`], with the states moving by `length * step`.
     pub fn shift(&self, point: &mut [f64], step: &[f64], length: f64, random: &mut impl RngExt) {
         let n = self.plant.states();
         for (column, step) in self.unframe.as_slice().chunks(n).zip(step) {
             point.iter_mut().zip(column).for_each(|(x, entry)| *x += entry * step * length);
         }
-        for (value, [low, high]) in point[n..].iter_mut().zip(&self.plant.parameters) {
+        for (value, [low, high]) in point[n..self.plant.dimension()].iter_mut().zip(&self.plant.parameters) {
             *value += 2.0 * (high - low) * length * random.sample::<f64, _>(StandardNormal);
         }
         self.confine(point);
@@ -225,4 +254,17 @@ impl<'a> TrainingSet<'a> {
             *value = value.clamp(*low, *high);
         }
     }
+}
+
+/// The identity, but each setpoint's column also moves the states along a straight line through the `spine`. It is in
+/// half-ranges, and its inverse is twice the identity less itself.
+pub fn lean(plant: &Plant, spine: &[Vec<f64>], origin: &DVector<f64>) -> DMatrix<f64> {
+    let (halves, n) = (DVector::from(plant.half_ranges()), plant.moving());
+    let mut lean = DMatrix::identity(plant.states(), plant.states());
+    for j in (n..plant.states()).filter(|_| !spine.is_empty()) {
+        let offsets = spine.iter().map(|rest| (DVector::from_column_slice(rest) - origin).component_div(&halves));
+        let moments: DVector<f64> = offsets.map(|offset| &offset * offset[j]).sum();
+        lean.view_mut((0, j), (n, 1)).copy_from(&(moments.rows(0, n) / moments[j]));
+    }
+    lean
 }

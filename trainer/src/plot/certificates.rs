@@ -140,7 +140,11 @@ fn claim(subjects: &[Subject]) -> String {
     let timing = match system.sampling.as_ref().zip(system.period()) {
         None => "in continuous time".into(),
         Some((sampling, period)) => {
-            let delay = if sampling.delay == 0 { "" } else { " and a tick of delay" };
+            let delay = match sampling.delay {
+                0 => String::new(),
+                1 => " and a tick of delay".into(),
+                ticks => format!(" and {ticks} ticks of delay"),
+            };
             format!("with a period of {} s{delay}", number(period, 4))
         }
     };

@@ -19,12 +19,13 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// A basin's equilibrium in the middle of the parameter ranges, or a trap's stored state.
+/// A basin's equilibrium in the middle of the ranges of parameters and setpoints, or a trap's stored state.
 pub fn centre(certificate: &Certificate) -> Vec<f64> {
     let ranges = certificate.system.state_ranges();
     let coordinate = |(i, [low, high]): (usize, [f64; 2])| {
         let value = match &certificate.claim {
             Claim::Trap { witness, .. } => witness[i].into(),
+            Claim::Basin { cores, .. } if i >= cores[0].centre.len() => low.midpoint(high),
             Claim::Basin { cores, .. } => {
                 cores.iter().map(|core| f64::from(core.centre[i])).sum::<f64>() / cores.len() as f64
             }

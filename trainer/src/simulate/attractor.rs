@@ -23,7 +23,7 @@ impl Plant {
     }
 
     /// The set that the trajectories which stay in range settle on, as a goal; none if none stays.
-    /// Some start near `guess`, in case few do.
+    /// Some start near `guess`, in case few do. All have its setpoints.
     pub(crate) fn attractor(
         &self,
         guess: &[f64],
@@ -37,6 +37,7 @@ impl Plant {
             let share = 0.01f64.powf(random.random());
             state.iter_mut().zip(guess).for_each(|(x, guess)| *x = guess + share * (*x - guess));
         }
+        states.chunks_mut(n).for_each(|state| state[self.moving()..].copy_from_slice(&guess[self.moving()..]));
         let advance = |states: &[f64], duration: f64| -> Vec<f64> {
             let fates = self.advance(&self.points(states, parameters), duration, &stop);
             fates.into_iter().filter(|fate| fate.end != End::Escaped).flat_map(|fate| fate.state).collect()

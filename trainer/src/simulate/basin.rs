@@ -76,21 +76,28 @@ impl Plant {
 /// a trap's, does not settle away from the certificate's equilibrium. One that is too slow to follow to its end counts
 /// as inside. A malformed system gives no answers.
 pub fn in_basin(certificate: &Certificate, states: &[f64]) -> Vec<bool> {
-    let Ok(plant) = Plant::try_new(&certificate.system) else { return Vec::new() };
-    let states: Vec<_> = states.chunks_exact(plant.states()).collect();
+    let Ok(whole) = Plant::try_new(&certificate.system) else { return Vec::new() };
+    let (plant, n) = (Plant::new(&certificate.system.with_setpoints_ranged()), whole.moving());
+    let states: Vec<_> = states.chunks_exact(whole.states()).collect();
+    let mut order: Vec<_> = (0..states.len()).collect();
+    order.sort_by(|&a, &b| states[a][n..].partial_cmp(&states[b][n..]).unwrap_or(std::cmp::Ordering::Equal));
     let mut inside = vec![true; states.len()];
-    for corner in plant.corners() {
-        let goal = match &certificate.claim {
-            Claim::Basin { cores, .. } => cores.first().and_then(|core| {
-                plant.arrival(&core.centre.iter().copied().map(f64::from).collect::<Vec<_>>(), &corner)
-            }),
-            Claim::Trap { .. } => Some(plant.anywhere()),
-        };
-        let Some(goal) = goal else { return vec![false; states.len()] };
-        let alive: Vec<_> = (0..states.len()).filter(|&index| inside[index]).collect();
-        let points: Vec<_> = alive.iter().flat_map(|&index| states[index].iter().chain(&corner)).copied().collect();
-        for (index, fate) in alive.into_iter().zip(plant.follow(&points, &goal, &|| false)) {
-            inside[index] = !fate.end.is_lost() || goal.centres.is_empty() && fate.end == End::Settled;
+    for alike in order.chunk_by(|&a, &b| states[a][n..] == states[b][n..]) {
+        for corner in whole.corners() {
+            let parameters = [&states[alike[0]][n..], &corner].concat();
+            let goal = match &certificate.claim {
+                Claim::Basin { cores, .. } => cores.get(cores.len() / 2).and_then(|core| {
+                    plant.arrival(&core.centre.iter().copied().map(f64::from).collect::<Vec<_>>(), &parameters)
+                }),
+                Claim::Trap { .. } => Some(plant.anywhere()),
+            };
+            let alive: Vec<_> = alike.iter().copied().filter(|&index| inside[index]).collect();
+            let points: Vec<_> = alive.iter().flat_map(|&index| states[index].iter().chain(&corner)).copied().collect();
+            alive.iter().for_each(|&index| inside[index] = false);
+            let Some(goal) = goal else { break };
+            for (index, fate) in alive.into_iter().zip(plant.follow(&points, &goal, &|| false)) {
+                inside[index] = !fate.end.is_lost() || goal.centres.is_empty() && fate.end == End::Settled;
+            }
         }
     }
     inside

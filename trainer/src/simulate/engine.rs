@@ -5,6 +5,7 @@ use super::rows::{BLOCK, Flags, Row, add_product, at_most, row, select, within};
 use super::stepper::{Field, Method, Stepper};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+use roacert_verifier::enclosure::flow::fastest_rate;
 use roacert_verifier::graph::{Input, Node};
 use roacert_verifier::system::{Motion, System};
 
@@ -14,6 +15,9 @@ const TOLERANCE: f64 = 3e-4;
 const EXPLICIT_STEPS: usize = 64;
 /// A period that takes more steps is given up.
 const MOST_STEPS: usize = 20_000;
+/// A disturbance may switch this often in each of the plant's time constants, and all together so often in a period.
+const SLICES_PER_TIME_CONSTANT: f64 = 2.0;
+const MOST_SLICED: usize = 16;
 
 /// A system's expressions, lowered. A clone shares their steps.
 #[derive(Clone, Debug)]
@@ -25,10 +29,36 @@ pub struct Dynamics {
     /// Each state after its update, the held values, then the constraints computed afresh.
     tick: Program,
     holds: usize,
+    slices: Slices,
+}
+
+/// How disturbances switch within a period. Further ranged values stand for them in each slice after the first.
+#[derive(Clone, Debug, Default)]
+pub struct Slices {
+    /// The disturbances that the plant reads.
+    channels: Vec<usize>,
+    later: usize,
+}
+
+impl Slices {
+    /// Adds those values to the system, if its plant is fast enough to tell a switch from a mean.
+    pub fn added_to(system: &mut System) -> Self {
+        let Some(period) = system.period().filter(|_| system.is_disturbed()) else { return Self::default() };
+        let rate = |motion| if let Motion::Rate(rate) = motion { Some(rate) } else { None };
+        let plant = system.graph.needed(&Vec::from_iter(system.states.iter().filter_map(|state| rate(state.motion))));
+        let is_read = |&j: &usize| plant.iter().any(|&id| system.graph.node(id) == Node::Ranged(j as u8));
+        let channels: Vec<_> = (system.parameter_count()..system.ranged.len()).filter(is_read).collect();
+        let most = MOST_SLICED / channels.len().max(1);
+        let later = ((SLICES_PER_TIME_CONSTANT * period * fastest_rate(system)) as usize).min(most);
+        for &j in channels.iter().cycle().take(later * channels.len()) {
+            system.ranged.push(system.ranged[j].clone());
+        }
+        Self { later: if channels.is_empty() { 0 } else { later }, channels }
+    }
 }
 
 impl Dynamics {
-    pub fn new(system: &System) -> Self {
+    pub fn new(system: &System, slices: &Slices) -> Self {
         let mut graph = system.graph.clone();
         let (mut rates, mut tick): (Vec<_>, Vec<_>) = (0..)
             .zip(&system.states)
@@ -46,12 +76,13 @@ impl Dynamics {
             rates: Program::new(system, &graph, &rates),
             tick: Program::new(system, &graph, &tick),
             holds: holds.len(),
+            slices: slices.clone(),
         }
     }
 
     /// The system with as many states again, which follow its linearisation: their motion is the Jacobian of the
     /// system's motion, times their own values.
-    pub fn with_tangent(system: &System) -> Self {
+    pub fn with_tangent(system: &System, slices: &Slices) -> Self {
         let (mut doubled, n) = (system.clone(), system.states.len());
         let holds = system.holds();
         let graph = &mut doubled.graph;
@@ -69,7 +100,7 @@ impl Dynamics {
         }
         doubled.sampling.iter_mut().for_each(|sampling| sampling.holds.extend(&derivatives[n..]));
         doubled.constraints.clear();
-        Self::new(&doubled)
+        Self::new(&doubled, slices)
     }
 }
 
@@ -112,6 +143,7 @@ pub struct Engine {
 
 struct Ticks {
     period: f64,
+    slices: Slices,
     program: Program,
     stepper: Stepper,
     tolerance: f64,
@@ -124,6 +156,7 @@ impl Engine {
         let fixed = vec![[0.0; BLOCK]; dynamics.parameters + dynamics.holds];
         let ticks = period.map(|period| Ticks {
             period,
+            slices: dynamics.slices.clone(),
             program: dynamics.tick.clone(),
             stepper: Stepper::new(&dynamics.ranges),
             tolerance: TOLERANCE,
@@ -205,28 +238,43 @@ impl Ticks {
         for ((way, updated), state) in way.iter_mut().zip(&stepper.states).zip(states) {
             *way = row(|k| updated[k] - state[k]);
         }
-        (stepper.step, stepper.time) = ([period; BLOCK], [0.0; BLOCK]);
-        let (mut open, mut blocked, mut size) = (Flags::MAX, 0, [1e-10; BLOCK]);
-        for count in 0..MOST_STEPS {
-            stepper.watched = if self.watched { safe } else { 0 };
-            let method = if count < EXPLICIT_STEPS { Method::Explicit } else { Method::Implicit };
-            let attempt = stepper.attempt(simd, flow, method, self.tolerance, &size);
-            for (way, change) in way.iter_mut().zip(&stepper.change) {
-                add_product(way, change, &[1.0; BLOCK]);
+        let (Slices { channels, later }, mut size, mut lost) = (&self.slices, [1e-10; BLOCK], 0);
+        let exchange = |flow: &mut Flow, slice: usize| {
+            for (k, &channel) in channels.iter().enumerate().filter(|_| slice > 0) {
+                flow.fixed.swap(channel, parameters - slice * channels.len() + k);
             }
-            blocked |= open & attempt.blocked;
-            safe &= !(open & attempt.escaped | blocked);
-            let left = row(|k| period - stepper.time[k]);
-            open = !blocked & at_most(simd, &[1e-12 * period; BLOCK], &left);
-            if open == 0 {
-                break;
+        };
+        let length = period / (later + 1) as f64;
+        for slice in 0..=*later {
+            exchange(flow, slice);
+            if slice > 0 {
+                safe &= stepper.restart(simd, flow);
             }
-            stepper.step = select(simd, open, &row(|k| stepper.step[k].min(left[k])), &[0.0; BLOCK]);
-            add_product(&mut size, &stepper.lengths(&stepper.change), &[1.0; BLOCK]);
+            (stepper.step, stepper.time) = ([length; BLOCK], [0.0; BLOCK]);
+            let (mut open, mut blocked) = (Flags::MAX, 0);
+            for count in 0..MOST_STEPS {
+                stepper.watched = if self.watched { safe } else { 0 };
+                let method = if count < EXPLICIT_STEPS { Method::Explicit } else { Method::Implicit };
+                let attempt = stepper.attempt(simd, flow, method, self.tolerance, &size);
+                for (way, change) in way.iter_mut().zip(&stepper.change) {
+                    add_product(way, change, &[1.0; BLOCK]);
+                }
+                blocked |= open & attempt.blocked;
+                safe &= !(open & attempt.escaped | blocked);
+                let left = row(|k| length - stepper.time[k]);
+                open = !blocked & at_most(simd, &[1e-12 * length; BLOCK], &left);
+                if open == 0 {
+                    break;
+                }
+                stepper.step = select(simd, open, &row(|k| stepper.step[k].min(left[k])), &[0.0; BLOCK]);
+                add_product(&mut size, &stepper.lengths(&stepper.change), &[1.0; BLOCK]);
+            }
+            lost |= open | blocked;
+            exchange(flow, slice);
         }
         let frequency = 1.0 / period;
         for way in way {
-            *way = select(simd, open | blocked, &[f64::NAN; BLOCK], &row(|k| way[k] * frequency));
+            *way = select(simd, lost, &[f64::NAN; BLOCK], &row(|k| way[k] * frequency));
         }
         safe
     }

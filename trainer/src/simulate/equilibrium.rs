@@ -120,6 +120,15 @@ impl Plant {
         })
     }
 
+    /// Where the loop comes to rest from `state`, at which it rested under other parameters. A large change saturates the
+    /// loop, which leaves Newton's method no slope to follow, so the method then starts from the trajectory's end.
+    pub(crate) fn moved_equilibrium(&self, state: &[f64], parameters: &[f64]) -> Result<Equilibrium, NoEquilibrium> {
+        self.equilibrium(state, parameters).or_else(|lost| {
+            let ends = self.follow(&self.points(state, parameters), &self.anywhere(), &|| false);
+            self.equilibrium(&ends[0].state, parameters).or(Err(lost))
+        })
+    }
+
     /// The distinct equilibria within the ranges that Newton's method finds from many starts, sorted by their states.
     /// Some may be missed, and a line of equilibria gives many of its points. They may break a constraint.
     pub fn equilibria(&self, parameters: &[f64]) -> Vec<Equilibrium> {

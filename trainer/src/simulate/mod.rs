@@ -9,6 +9,7 @@ mod engine;
 mod equilibrium;
 mod extrapolation;
 mod fleet;
+mod jumps;
 mod linearisation;
 mod plant;
 mod program;
@@ -26,6 +27,7 @@ pub use plant::{Motions, Plant};
 
 pub(crate) use barrier::Barrier;
 pub(crate) use ellipsoid::Ellipsoid;
+pub(crate) use jumps::{lead as jump_lead, number};
 pub(crate) use program::Program;
 pub(crate) use rows::BLOCK;
 pub(crate) use survey::Survey;

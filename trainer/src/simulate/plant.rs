@@ -1,6 +1,7 @@
 //! The closed loop in floating point.
 
-use super::engine::{Dynamics, Engine};
+use super::engine::{Dynamics, Engine, Slices};
+use super::jumps::smoothed;
 use super::rows::BLOCK;
 use super::stepper::Field;
 use super::switching::SwitchingSurfaces;
@@ -10,21 +11,32 @@ use rand_pcg::Pcg64Mcg;
 use roacert_model::InvalidSystem;
 use roacert_verifier::system::System;
 
-/// A system made ready for simulation. A *point* is the states followed by the ranged parameters;
-/// many points are one flat slice.
+/// Beyond two disturbances, only so many combinations of their ends are simulated.
+const PATTERNS: usize = 4;
+
+/// A system made ready for simulation. A *point* is the states and setpoints, followed by the ranged parameters and
+/// disturbances; many points are one flat slice. Along one trajectory a disturbance keeps its value, or under a digital
+/// controller with a fast plant repeats a value for each slice of the period. [`Plant::middle_parameters`] has them all.
 #[derive(Clone, Debug)]
 pub struct Plant {
     /// The states' ranges.
     pub(crate) ranges: Vec<[f64; 2]>,
-    /// The ranged parameters' ranges.
+    /// How many of the last states are setpoints.
+    pub(crate) setpoints: usize,
+    /// The ranges of the ranged parameters, and then of the disturbances.
     pub(crate) parameters: Vec<[f64; 2]>,
+    /// How many of those are disturbances.
+    pub(crate) disturbances: usize,
     /// The sampling period.
     pub(crate) period: Option<f64>,
     /// Whether a neural network is part of the loop.
     pub(crate) has_networks: bool,
     /// Where the motion has corners.
     pub(crate) switching: SwitchingSurfaces,
+    /// With ramps in place of jumps.
     pub(super) dynamics: Dynamics,
+    /// In continuous time, with the jumps themselves.
+    exact: Dynamics,
     /// The same with its linearisation.
     pub(super) tangent: Dynamics,
 }
@@ -47,20 +59,38 @@ impl Plant {
 
     /// The same for a system that has passed [`System::validate`], as all that are read from files have.
     pub(crate) fn new(system: &System) -> Self {
+        let mut system = system.clone();
+        let (slices, system) = (&Slices::added_to(&mut system), &system);
+        let smooth = if system.jumps().is_empty() { system } else { &smoothed(system) };
+        let dynamics = Dynamics::new(smooth, slices);
+        let is_exact = std::ptr::eq(smooth, system) || system.sampling.is_some();
         Self {
             ranges: system.state_ranges(),
+            setpoints: system.setpoints,
+            disturbances: system.ranged.len() - system.parameter_count(),
             parameters: system.parameter_ranges(),
             period: system.period(),
             has_networks: !system.networks.is_empty(),
             switching: SwitchingSurfaces::new(system),
-            dynamics: Dynamics::new(system),
-            tangent: Dynamics::with_tangent(system),
+            exact: if is_exact { dynamics.clone() } else { Dynamics::new(system, slices) },
+            dynamics,
+            tangent: Dynamics::with_tangent(smooth, slices),
         }
     }
 
     /// The number of states.
     pub fn states(&self) -> usize {
         self.ranges.len()
+    }
+
+    /// The number of states but for the setpoints.
+    pub(crate) fn moving(&self) -> usize {
+        self.ranges.len() - self.setpoints
+    }
+
+    /// The coordinates of a proof's boxes, of which no disturbance is one.
+    pub(crate) fn dimension(&self) -> usize {
+        self.width() - self.disturbances
     }
 
     /// The numbers in a point.
@@ -88,10 +118,34 @@ impl Plant {
         self.parameters.iter().map(|[low, high]| 0.5 * (low + high)).collect()
     }
 
-    /// Every combination of the parameter ranges' ends; one empty choice without ranged parameters.
+    /// Every combination of the parameter ranges' ends, each with a few of the disturbances'. Without either, one empty choice.
     pub fn corners(&self) -> Vec<Vec<f64>> {
-        let corner = |bits: usize| self.parameters.iter().enumerate().map(|(j, range)| range[bits >> j & 1]).collect();
-        (0..1 << self.parameters.len()).map(corner).collect()
+        let (parameters, patterns) = (&self.parameters[..self.parameters.len() - self.disturbances], self.patterns());
+        let corner = |bits: usize| parameters.iter().enumerate().map(move |(j, range)| range[bits >> j & 1]);
+        let disturbed =
+            |bits| patterns.iter().map(move |pattern| corner(bits).chain(pattern.iter().copied()).collect());
+        (0..1 << parameters.len()).flat_map(disturbed).collect()
+    }
+
+    /// Some combinations of the disturbances' ends, in opposite pairs.
+    pub(crate) fn patterns(&self) -> Vec<Vec<f64>> {
+        let ranges = &self.parameters[self.parameters.len() - self.disturbances..];
+        let pattern =
+            |index: usize| ranges.iter().enumerate().map(|(j, range)| range[(index + index / 2 * j) % 2]).collect();
+        (0..PATTERNS.min(1 << self.disturbances.min(PATTERNS))).map(pattern).collect()
+    }
+
+    /// A grid over the setpoints, with their ends and their middle; one empty choice without any.
+    pub(crate) fn setpoint_grid(&self) -> Vec<Vec<f64>> {
+        let side = [9, 9, 5].get(self.setpoints).copied().unwrap_or(3usize);
+        let node = |index: usize| {
+            let value = |(j, &[low, high]): (usize, &[f64; 2])| {
+                let share = (index / side.pow(j as u32) % side) as f64 / (side - 1) as f64;
+                (1.0 - share) * low + share * high
+            };
+            self.ranges[self.moving()..].iter().enumerate().map(value).collect()
+        };
+        (0..side.pow(self.setpoints as u32)).map(node).collect()
     }
 
     /// `count` states drawn uniformly from the ranges, as one flat list.
@@ -118,18 +172,19 @@ impl Plant {
 
     /// The motion of each point, on the calling thread. Numbers after the last whole point are ignored.
     pub fn motions(&self, points: &[f64]) -> Motions {
-        let mut motions = self.motions_by(&mut Engine::new(&self.dynamics, self.period), self.states(), points);
+        let mut motions = self.motions_by(&mut Engine::new(&self.exact, self.period), self.states(), points);
         let each = points.chunks(self.width()).zip(motions.values.chunks(self.states()));
         for (safe, (point, motion)) in motions.safe.iter_mut().zip(each) {
-            *safe &= point.iter().zip(motion).zip(&self.ranges).all(|((&x, &motion), &[low, high])| {
-                if self.period.is_some() {
-                    // The sum may round a state that an update clamps to the end of its range.
-                    let rounding = 4.0 * f64::EPSILON * motion.abs();
-                    (low..=high).contains(&x) && (low - x - rounding..=high - x + rounding).contains(&motion)
-                } else {
-                    (x > low || x == low && motion > 0.0) && (x < high || x == high && motion < 0.0)
-                }
-            });
+            *safe &=
+                point.iter().zip(motion).zip(&self.ranges[..self.moving()]).all(|((&x, &motion), &[low, high])| {
+                    if self.period.is_some() {
+                        // The sum may round a state that an update clamps to the end of its range.
+                        let rounding = 4.0 * f64::EPSILON * motion.abs();
+                        (low..=high).contains(&x) && (low - x - rounding..=high - x + rounding).contains(&motion)
+                    } else {
+                        (x > low || x == low && motion > 0.0) && (x < high || x == high && motion < 0.0)
+                    }
+                });
         }
         motions
     }

@@ -197,6 +197,8 @@ impl Program {
                         Unary::Atan => each!(|a| Smooth::Atan.at(a)),
                         Unary::Tanh => each!(|a| Smooth::Tanh.at(a)),
                         Unary::Softplus => each!(|a| Smooth::Softplus.at(a)),
+                        Unary::Switch => each!(|a| a.simd_gt(0.0).select(zero + 1.0, zero)),
+                        Unary::Floor => each!(|a| a.floor()),
                         // One half at a tie, so that a corner has the mean of its two slopes.
                         Unary::Step => {
                             each!(|a| a.simd_gt(0.0).select(zero + 1.0, a.simd_lt(0.0).select(zero, zero + 0.5)))

@@ -2,7 +2,7 @@
 
 use super::trajectory::Stop;
 use super::{Ellipsoid, End, Goal, Plant};
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
 /// States in the first look, which decides where and how many to sample.
@@ -95,7 +95,8 @@ impl std::ops::AddAssign for Measure {
 
 impl Survey {
     /// Surveys about `count` states, fewer if they are slow to simulate. A state is in the basin if it
-    /// reaches each of `goals`, with the parameters that come with that goal.
+    /// reaches each of `goals`, with the parameters that come with that goal. Its setpoints move to the nearest of
+    /// those that the goals have, and only the goals with those count.
     ///
     /// Ends early at `stop`. The batch under way is then dropped whole, since its slow states are not typical. Only if it
     /// is the first does it stay, with those states undecided.
@@ -110,8 +111,8 @@ impl Survey {
         let surveyor = Surveyor { plant, goals, stop: &stop };
         let mut sample = surveyor.sample(plant.uniform_states(PILOT, random), |_| true);
         let (mut region, mut measure) = (None, Measure::default());
-        if (sample.basin().count() as f64) < SMALL * PILOT as f64 && attractor.len() == goals.len() {
-            let ellipsoid = surveyor.enclose(random);
+        if (sample.basin().count() as f64) < SMALL * PILOT as f64 {
+            let ellipsoid = surveyor.enclose(&attractor, random);
             measure = surveyor.beyond(&ellipsoid, &sample, random);
             sample = surveyor.sample(ellipsoid.uniform_states(PILOT, random), |_| true);
             region = Some(ellipsoid);
@@ -168,9 +169,10 @@ struct Surveyor<'a> {
 
 impl Surveyor<'_> {
     /// Simulates those of `drawn` that are in range and `wanted`.
-    fn sample(&self, drawn: Vec<f64>, wanted: impl Fn(&[f64]) -> bool) -> Sample {
-        let (plant, n) = (self.plant, self.plant.states());
-        let states: Vec<_> = drawn.chunks(n).filter(|state| plant.is_in_range(state) && wanted(state)).collect();
+    fn sample(&self, mut drawn: Vec<f64>, wanted: impl Fn(&[f64]) -> bool) -> Sample {
+        let (plant, n, moving) = (self.plant, self.plant.states(), self.plant.moving());
+        let kept = drawn.chunks_mut(n).filter(|state| plant.is_in_range(state) && wanted(state));
+        let states: Vec<_> = kept.map(|state| self.snapped(state)).collect();
         let (mut costs, mut unknown) = (vec![Some(0.0); states.len()], vec![false; states.len()]);
         let (mut steps, mut interrupted) = (0.0, false);
         for (parameters, goal) in self.goals {
@@ -178,7 +180,9 @@ impl Surveyor<'_> {
                 unknown.fill(true);
                 break;
             }
-            let alive: Vec<_> = (0..states.len()).filter(|&index| costs[index].is_some()).collect();
+            let is_alive =
+                |&index: &usize| costs[index].is_some() && states[index][moving..] == goal.centres[0][moving..];
+            let alive: Vec<_> = (0..states.len()).filter(is_alive).collect();
             let points: Vec<_> =
                 alive.iter().flat_map(|&index| states[index].iter().chain(parameters)).copied().collect();
             for (&index, fate) in alive.iter().zip(plant.follow(&points, goal, self.stop)) {
@@ -192,15 +196,28 @@ impl Surveyor<'_> {
         Sample { states: states.concat(), costs, drawn: drawn.len() / n, undecided, steps, interrupted }
     }
 
+    /// The state with each setpoint at the nearest value that a goal has.
+    fn snapped<'s>(&self, state: &'s mut [f64]) -> &'s [f64] {
+        for (i, x) in state.iter_mut().enumerate().skip(self.plant.moving()) {
+            let values = self.goals.iter().map(|(_, goal)| goal.centres[0][i]);
+            *x = values.min_by(|a, b| (a - *x).abs().total_cmp(&(b - *x).abs())).unwrap_or(*x);
+        }
+        state
+    }
+
     /// A sample that no stop cut short.
     fn whole_sample(&self, drawn: Vec<f64>, wanted: impl Fn(&[f64]) -> bool) -> Option<Sample> {
         (!(self.stop)()).then(|| self.sample(drawn, wanted)).filter(|sample| !sample.interrupted)
     }
 
-    /// Grows an ellipsoid from the goal, shaped like the basin's states within it, until it holds the basin.
-    fn enclose(&self, random: &mut impl RngExt) -> Ellipsoid {
-        let (goal, halves) = (&self.goals[0].1, DMatrix::from_diagonal(&self.plant.half_ranges().into()));
-        let mut ellipsoid = Ellipsoid { centre: goal.centres[0].clone().into(), axes: halves * goal.radius };
+    /// Grows an ellipsoid from the attractor, shaped like the basin's states within it, until it holds the basin.
+    fn enclose(&self, attractor: &[Vec<f64>], random: &mut impl RngExt) -> Ellipsoid {
+        let ball = DMatrix::from_diagonal(&self.plant.half_ranges().into()) * self.goals[0].1.radius;
+        let centres = || attractor.iter().map(|centre| DVector::from_column_slice(centre));
+        let (centre, mut moment) = (centres().sum::<DVector<f64>>() / attractor.len() as f64, &ball * &ball);
+        let weight = (centre.len() + 2) as f64 / attractor.len() as f64;
+        centres().map(|one| one - &centre).for_each(|offset| moment.ger(weight, &offset, &offset, 1.0));
+        let mut ellipsoid = Ellipsoid { centre, axes: moment.cholesky().map_or(ball, |root| root.l()) };
         let (mut record, mut quiet) = (0.0, 0);
         for _ in 0..MOST_ROUNDS {
             let Some(sample) = self.whole_sample(ellipsoid.uniform_states(PILOT, random), |_| true) else { break };

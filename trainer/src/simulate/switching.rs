@@ -1,6 +1,7 @@
-//! The surfaces on which `min`, `max`, `abs`, `tanh` and `atan` switch. dV/dt has ridges along them, which uniform
+//! The surfaces on which `min`, `max`, `abs`, `tanh` and `atan` switch, and the jumps. dV/dt has ridges along them, which uniform
 //! samples and round steps both miss.
 
+use super::jumps;
 use super::program::Program;
 use super::rows::BLOCK;
 use fearless_simd::{Level, dispatch};
@@ -34,6 +35,12 @@ impl SwitchingSurfaces {
         let leads_of = |id| match graph.node(id) {
             Node::Binary(Binary::Min | Binary::Max, a, b) => vec![graph.binary(Binary::Sub, a, b)],
             Node::Unary(Unary::Abs, a) => vec![a],
+            // The worst is on one side of a jump, and only just.
+            jump @ Node::Unary(Unary::Switch | Unary::Floor, _) => {
+                let Some((lead, width)) = jumps::lead(system, &mut graph, jump, id) else { return Vec::new() };
+                let gap = jumps::number(&mut graph, 0.01 * width);
+                [Binary::Add, Binary::Sub].map(|op| graph.binary(op, lead, gap)).into()
+            }
             // A smoothed switch bends at its two shoulders.
             Node::Unary(Unary::Tanh | Unary::Atan, a) => {
                 [Binary::Add, Binary::Sub].map(|op| graph.binary(op, a, shoulder)).into()

@@ -21,6 +21,12 @@ pub enum Unsupported {
          between ticks; use the built-in solver"
     )]
     Digital,
+    /// The dynamics or a constraint have a `sign`, a `where` or another jump.
+    #[error(
+        "SMT-LIB and dReal can't state the claim of a system with a jump, which is about Filippov's solutions; use the \
+         built-in solver"
+    )]
+    Jump,
     /// No coordinates can be built from it.
     #[error("the certificate has an empty range, an input scale that is not positive, or a singular core")]
     Degenerate,
@@ -28,7 +34,13 @@ pub enum Unsupported {
 
 /// Fails now, before any long work, if no certificate of this system could be written as SMT-LIB.
 pub fn check_supported(system: &System) -> Result<(), Unsupported> {
-    if system.sampling.is_some() { Err(Unsupported::Digital) } else { Ok(()) }
+    let constraints = system.constraints.iter().map(|constraint| constraint.fresh);
+    let nodes = system.graph.needed(&Vec::from_iter(constraints.chain(system.motions())));
+    match system.sampling {
+        Some(_) => Err(Unsupported::Digital),
+        None if nodes.into_iter().any(|id| system.graph.node(id).is_jump()) => Err(Unsupported::Jump),
+        None => Ok(()),
+    }
 }
 
 /// One SMT-LIB script with a `check-sat` for each part of the core, witness, decrease, faces and
@@ -56,11 +68,11 @@ fn header(certificate: &Certificate, queries: usize) -> String {
         "They don't cover epsilon or the device's rounding error.".into(),
         "Variables: z is the scaled state; u the offset from a core's centre and w a direction, in its norm.".into(),
     ];
-    for (i, state) in system.states.iter().enumerate() {
+    for (i, state) in system.states.iter().enumerate().take(system.states.len() - system.setpoints) {
         let (name, centre, scale) = (state.name.escape_default(), network.centre[i], network.scale[i]);
         lines.push(format!("State {i} is {name}, about {centre} + z{i} / {scale}."));
     }
-    for (j, ranged) in system.ranged.iter().enumerate() {
+    for (j, ranged) in system.with_setpoints_ranged().ranged.iter().enumerate() {
         lines.push(format!(
             "t{j} runs from -1 to 1 over the range of {}, or a core's part of it.",
             ranged.name.escape_default()

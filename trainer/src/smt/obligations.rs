@@ -23,7 +23,7 @@ pub fn queries(certificate: &Certificate) -> Result<Vec<Query>, Unsupported> {
         return Err(Unsupported::Degenerate);
     }
 
-    let n = system.states.len();
+    let n = problem.ranges.states.len();
     let mut queries = Vec::new();
     for part in &parts {
         queries.extend([problem.core_in_set(part), problem.core_boundary(part)]);
@@ -32,7 +32,11 @@ pub fn queries(certificate: &Certificate) -> Result<Vec<Query>, Unsupported> {
     queries.extend((0..2 * n).map(|face| problem.face(face / 2, face % 2)));
     queries.extend((0..system.constraints.len()).map(|index| problem.constraint(index)));
     match &certificate.claim {
-        Claim::Basin { .. } => queries.extend(parts.iter().map(|part| problem.basin_decrease(part))),
+        Claim::Basin { inner: None, .. } => queries.extend(parts.iter().map(|part| problem.basin_decrease(part))),
+        &Claim::Basin { inner: Some(level), .. } => {
+            queries.extend(parts.iter().map(|part| problem.leads_into(part, level)));
+            queries.push(problem.trap_decrease(level));
+        }
         Claim::Trap { c_min, witness } => {
             queries.extend([problem.witness(witness), problem.trap_decrease(*c_min)]);
         }
@@ -82,10 +86,7 @@ impl Problem<'_> {
     fn core_boundary(&self, part: &Part) -> Query {
         let mut query = Query::new(Obligation::Core, "a trajectory may leave the core", part.detail.clone());
         let offset = self.in_core(&mut query, part, true);
-        let motion = self.motion(&mut query);
-        let motion = query.terms.times(&part.core.factor, &motion);
-        let outward = query.terms.dot(&offset, &motion);
-        positive(&mut query, "f is not inward", outward, true);
+        self.not_inward(&mut query, part, &offset);
         query
     }
 
@@ -131,18 +132,40 @@ impl Problem<'_> {
     /// V does not fall at a point of S outside the core's interior.
     fn basin_decrease(&self, part: &Part) -> Query {
         let mut query = Query::new(Obligation::Decrease, "V does not fall there", part.detail.clone());
-        let (v, places) = self.in_set(&mut query, None, Some(part));
-        let centre = centre(&mut query, part.core, &places);
+        let (v, _) = self.outside_core(&mut query, part);
+        self.not_falling(&mut query, v);
+        query
+    }
+
+    /// At a point of the inner set outside the core's interior, the distance from the core's centre does not fall.
+    fn leads_into(&self, part: &Part, level: f32) -> Query {
+        let mut query = Query::new(Obligation::Core, "the inner set does not lead into the core", part.detail.clone());
+        let ((v, offset), level) = (self.outside_core(&mut query, part), query.terms.exact(level));
+        query.suppose("in the inner set", level, AtLeast, v);
+        self.not_inward(&mut query, part, &offset);
+        query
+    }
+
+    fn not_inward(&self, query: &mut Query, part: &Part, offset: &[Id]) {
+        let motion = self.motion(query);
+        let motion = query.terms.times(&part.core.factor, &motion);
+        let outward = query.terms.dot(offset, &motion);
+        positive(query, "f is not inward", outward, true);
+    }
+
+    /// Makes the state any point of S outside the core's interior. Returns V, and the offset in the core's norm.
+    fn outside_core(&self, query: &mut Query, part: &Part) -> (Id, Vec<Id>) {
+        let (v, places) = self.in_set(query, None, Some(part));
+        let centre = centre(query, part.core, &places);
         let graph = &mut query.terms.graph;
         let offset: Vec<_> = query.states.iter().zip(centre).map(|(&x, c)| graph.binary(Binary::Sub, x, c)).collect();
         let offset = query.terms.times(&part.core.factor, &offset);
         let (distance, one) = (query.terms.dot(&offset, &offset), query.terms.exact(1.0));
         query.suppose("outside the core's interior", distance, AtLeast, one);
-        self.not_falling(&mut query, v);
-        query
+        (v, offset)
     }
 
-    /// V does not fall at a point between a trap's levels.
+    /// V does not fall at a point between the inner level and `c_max`.
     fn trap_decrease(&self, c_min: f32) -> Query {
         let mut query = Query::new(Obligation::Decrease, "V does not fall there", String::new());
         let (v, _) = self.in_set(&mut query, None, None);
@@ -187,9 +210,13 @@ impl Problem<'_> {
             query.states.push(state);
             inputs.push(input);
         }
+        let places = self.any_parameters(query, part);
+        for i in inputs.len()..query.states.len() {
+            inputs.push(self.input(query, i, query.states[i]));
+        }
         let (v, c_max) = (query.terms.value(network, &inputs), query.terms.exact(self.certificate.c_max));
         query.suppose("V <= c_max", c_max, AtLeast, v);
-        (v, self.any_parameters(query, part))
+        (v, places)
     }
 
     /// Makes the state any point of the core, or of its boundary. Returns the first variables, which are
@@ -198,7 +225,9 @@ impl Problem<'_> {
         let offset: Vec<_> = (0..part.core.centre.len()).map(|i| query.variable(format!("u{i}"), UNIT)).collect();
         let places = self.any_parameters(query, Some(part));
         let pairs = centre(query, part.core, &places).into_iter().zip(query.terms.solve(&part.core.factor, &offset));
-        query.states = pairs.map(|(centre, offset)| query.terms.graph.binary(Binary::Add, centre, offset)).collect();
+        let states: Vec<_> =
+            pairs.map(|(centre, offset)| query.terms.graph.binary(Binary::Add, centre, offset)).collect();
+        query.states.splice(..0, states);
         let (distance, one) = (query.terms.dot(&offset, &offset), query.terms.exact(1.0));
         let (meaning, relation) =
             if on_boundary { ("on the core's boundary", Equal) } else { ("in the core", AtLeast) };
@@ -206,19 +235,22 @@ impl Problem<'_> {
         offset
     }
 
-    /// Lets the parameters range over a part, or over all. Returns their places in it, from -1 to 1.
+    /// Lets the setpoints, which join the states, and the parameters range over a part, or over all. Returns their places
+    /// in it, from -1 to 1.
     fn any_parameters(&self, query: &mut Query, part: Option<&Part>) -> Vec<Id> {
-        let mut places = Vec::new();
-        for (j, ranged) in self.certificate.system.ranged.iter().enumerate() {
+        let (system, mut places) = (&self.certificate.system, Vec::new());
+        let setpoints = system.states[self.ranges.states.len()..].iter().map(|setpoint| setpoint.range);
+        for (j, range) in setpoints.chain(system.ranged.iter().map(|ranged| ranged.range)).enumerate() {
             let (index, count) = part.map_or((0, 1), |part| part.places[j]);
-            let [low, high] = self.ends(query, ranged.range);
+            let [low, high] = self.ends(query, range);
             let place = query.variable(format!("t{j}"), UNIT);
             let terms = &mut query.terms;
             let halves = terms.with(Binary::Add, place, 2.0 * f32::from(index) + 1.0);
             let share = terms.with(Binary::Div, halves, 2.0 * f32::from(count));
             let width = terms.graph.binary(Binary::Sub, high, low);
             let above_low = terms.graph.binary(Binary::Mul, width, share);
-            query.parameters.push(terms.graph.binary(Binary::Add, low, above_low));
+            let value = terms.graph.binary(Binary::Add, low, above_low);
+            if j < system.setpoints { &mut query.states } else { &mut query.parameters }.push(value);
             places.push(place);
         }
         places
@@ -238,7 +270,9 @@ impl Problem<'_> {
         let inputs: Vec<_> = states.iter().enumerate().map(|(i, &x)| self.input(query, i, x)).collect();
         let v = query.terms.value(&self.certificate.network, &inputs);
         let mut excess = query.terms.with(Binary::Sub, v, self.certificate.c_max);
-        for (state, x) in self.certificate.system.states.iter().zip(states) {
+        // A core's setpoints are within their ranges by their making.
+        let judged = if query.obligation == Obligation::Core { self.ranges.states.len() } else { states.len() };
+        for (state, x) in self.certificate.system.states.iter().zip(states).take(judged) {
             let [low, high] = self.ends(query, state.range);
             for (a, b) in [(low, x), (x, high)] {
                 let beyond = query.terms.graph.binary(Binary::Sub, a, b);
@@ -258,7 +292,7 @@ impl Problem<'_> {
     }
 
     fn motion(&self, query: &mut Query) -> Vec<Id> {
-        self.evaluate(query, &self.certificate.system.motions())
+        self.evaluate(query, &self.certificate.system.motions()[..self.ranges.states.len()])
     }
 
     /// Nodes of the system, at the query's state and parameters.

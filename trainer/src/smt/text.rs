@@ -144,6 +144,7 @@ impl Writer<'_> {
                     Err(declared(format!("(assert (>= {name} 0.0))\n(assert (= (square {name}) {a}))")))
                 }
                 (Unary::Ln, a) => Err(declared(format!("(assert (= (exp {name}) {a}))"))),
+                (Unary::Switch | Unary::Floor, _) => unreachable!("a system with a jump is refused"),
                 // At a corner, every slope between the two sides belongs to the generalised Jacobian.
                 (Unary::Step, a) => Err(declared(format!(
                     "(assert (>= {name} 0.0))\n(assert (<= {name} 1.0))\n\

@@ -6,7 +6,7 @@ use crate::system::System;
 use roacert_model::InvalidSystem;
 use roacert_model::encoding::encoded;
 use roacert_runtime::LoadError;
-use roacert_runtime::format::{self, EVIDENCE, Floats, Frame, Label, PROBES, version_1};
+use roacert_runtime::format::{self, Device, EVIDENCE, Floats, Frame, Label, PROBES, version_1};
 
 /// The stored period is the f32 nearest to an f64 that another machine may compute a little differently.
 const PERIOD_TOLERANCE: f64 = f32::EPSILON as f64;
@@ -48,7 +48,7 @@ impl Certificate {
             c_max: device.c_max,
             ceiling: Some(evidence.ceiling).filter(|ceiling| ceiling.is_finite()).ok_or(ReadError::Evidence)?,
             error_bound: device.error_bound,
-            claim: claim(evidence.grounds, device.c_min, &system).ok_or(ReadError::Evidence)?,
+            claim: claim(evidence.grounds, device, &system).ok_or(ReadError::Evidence)?,
             system,
         })
     }
@@ -81,32 +81,36 @@ pub(super) fn system(loaded: &roacert_runtime::Certificate) -> Result<Option<Sys
     let is_true = loaded.fingerprint() == format::fingerprint(model)
         && device.labels.eq(labels)
         && loaded.delay() == system.sampling.as_ref().map(|sampling| sampling.delay)
+        && loaded.setpoint_count() == system.setpoints
         && periods.all(|(stored, period)| (stored - period).abs() <= PERIOD_TOLERANCE * stored);
     if is_true { Ok(Some(system)) } else { Err(ReadError::Mislabelled) }
 }
 
-fn claim(grounds: Grounds, c_min: Option<f32>, system: &System) -> Option<Claim> {
-    let (n, p) = (system.states.len(), system.ranged.len());
-    match (grounds, c_min) {
-        (Grounds::Witness(witness), Some(c_min)) => Some(Claim::Trap { c_min, witness: finite(witness, n)? }),
-        (Grounds::Cores { epsilon, parts, cores }, None) => {
-            let (factor_at, count) =
-                (1 + n + n * p, parts.iter().try_fold(1usize, |all, &k| all.checked_mul(k.into()))?);
-            let length = factor_at + n * (n + 1) / 2;
-            let core = |values: &[f32]| Core {
-                rate: values[0],
-                centre: values[1..=n].into(),
-                shifts: values[1 + n..factor_at].chunks(n).map(Vec::from).collect(),
-                factor: square(&values[factor_at..], n),
-            };
-            let cores: Vec<_> = finite(cores, count.checked_mul(length)?)?.chunks(length).map(core).collect();
-            // With no core, or a part of no parameter, some parameter values would have no proof.
-            let is_whole = parts.len() == p && count > 0;
-            let is_positive = epsilon.is_finite() && epsilon > 0.0 && cores.iter().all(|core| core.rate > 0.0);
-            (is_whole && is_positive).then(|| Claim::Basin { epsilon, parts: parts.into(), cores })
+fn claim(grounds: Grounds, device: &Device, system: &System) -> Option<Claim> {
+    let (epsilon, parts, cores, inner) = match (grounds, device.c_min) {
+        (Grounds::Witness(witness), c_min) => {
+            return Some(Claim::Trap { c_min: c_min?, witness: finite(witness, system.states.len())? });
         }
-        (Grounds::Witness(_), None) | (Grounds::Cores { .. }, Some(_)) => None,
-    }
+        (Grounds::Cores { .. } | Grounds::CoresBelow { .. }, Some(_)) => return None,
+        (Grounds::Cores { epsilon, parts, cores }, None) => (epsilon, parts, cores, None),
+        (Grounds::CoresBelow { inner, epsilon, parts, cores }, None) => (epsilon, parts, cores, Some(inner)),
+    };
+    let (n, p) = (system.states.len() - system.setpoints, system.setpoints + system.ranged.len());
+    let (factor_at, count) = (1 + n + n * p, parts.iter().try_fold(1usize, |all, &k| all.checked_mul(k.into()))?);
+    let length = factor_at + n * (n + 1) / 2;
+    let core = |values: &[f32]| Core {
+        rate: values[0],
+        centre: values[1..=n].into(),
+        shifts: values[1 + n..factor_at].chunks(n).map(Vec::from).collect(),
+        factor: square(&values[factor_at..], n),
+    };
+    let cores: Vec<_> = finite(cores, count.checked_mul(length)?)?.chunks(length).map(core).collect();
+    // With no core, or a part of no parameter, some parameter values would have no proof. Under a disturbance, no core
+    // would be about one motion.
+    let is_whole = parts.len() == p && count > 0 && !system.is_disturbed();
+    let is_positive = epsilon.is_finite() && epsilon > 0.0 && cores.iter().all(|core| core.rate > 0.0);
+    let is_below = inner.is_none_or(|inner| inner.is_finite() && inner < device.c_max);
+    (is_whole && is_positive && is_below).then(|| Claim::Basin { epsilon, parts: parts.into(), cores, inner })
 }
 
 impl Network {

@@ -19,7 +19,10 @@ impl Certificate {
         let Packed { inputs, layers, head, offsets, output_weights, factor } = packed;
         let network = (inputs, layers, head == Head::Linear, offsets, output_weights, factor);
         let fingerprint = format::fingerprint(model).to_le_bytes();
-        encoded([(&system.name, fingerprint, labels, timing, network, self.c_max, self.error_bound, self.c_min())])
+        let levels = (self.c_max, self.error_bound, self.c_min());
+        let mut section = encoded([(&system.name, fingerprint, labels, timing, network, levels)]);
+        section.extend((system.setpoints > 0).then_some(system.setpoints as u8));
+        section
     }
 
     fn evidence_section(&self) -> Vec<u8> {
@@ -29,12 +32,15 @@ impl Certificate {
                 points = words(witness);
                 Grounds::Witness(&points)
             }
-            Claim::Basin { epsilon, parts, cores } => {
+            &Claim::Basin { epsilon, ref parts, ref cores, inner } => {
                 points = words(cores.iter().flat_map(|core| {
                     let place = core.centre.iter().chain(core.shifts.iter().flatten());
                     std::iter::once(&core.rate).chain(place).chain(triangle(&core.factor))
                 }));
-                Grounds::Cores { epsilon: *epsilon, parts, cores: &points }
+                match inner {
+                    None => Grounds::Cores { epsilon, parts, cores: &points },
+                    Some(inner) => Grounds::CoresBelow { inner, epsilon, parts, cores: &points },
+                }
             }
         };
         encoded([Evidence { method: &self.method, ceiling: self.ceiling, grounds }])

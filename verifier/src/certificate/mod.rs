@@ -15,7 +15,7 @@ use crate::system::System;
 use serde::{Deserialize, Serialize};
 
 /// The ellipsoid `|factor * (x - centre - sum of t[j] * shifts[j])| <= 1`, where `t[j]` runs from
-/// -1 to 1 over this core's part of ranged parameter `j`. So `M = factor' factor` and `r = 1`.
+/// -1 to 1 over this core's part of parameter `j`. The setpoints are the first parameters, and no part of x. So `M = factor' factor` and `r = 1`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Core {
     /// The contraction rate k: per second, or per tick for a digital controller.
@@ -39,6 +39,8 @@ pub enum Claim {
         parts: Vec<u8>,
         /// One for each combination of parts, the first parameter varying fastest.
         cores: Vec<Core>,
+        /// Where the equilibrium moves, V need fall only down to this level. Below it, each core's own norm falls.
+        inner: Option<f32>,
     },
     /// Trajectories stay in it, enter `V <= c_min` and stay there.
     Trap {
@@ -88,6 +90,14 @@ impl Certificate {
             Claim::Trap { c_min, .. } => Some(c_min),
         }
     }
+
+    /// The level down to which V falls, if it does not fall all the way to a core.
+    pub fn inner_level(&self) -> Option<f32> {
+        match self.claim {
+            Claim::Basin { inner, .. } => inner,
+            Claim::Trap { c_min, .. } => Some(c_min),
+        }
+    }
 }
 
 /// The evidence section. Arrays of f32 are their little-endian bytes.
@@ -104,4 +114,5 @@ struct Evidence<'a> {
 enum Grounds<'a> {
     Cores { epsilon: f32, parts: &'a [u8], cores: &'a [u8] },
     Witness(&'a [u8]),
+    CoresBelow { inner: f32, epsilon: f32, parts: &'a [u8], cores: &'a [u8] },
 }

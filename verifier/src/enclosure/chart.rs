@@ -107,10 +107,39 @@ pub struct Chart {
     pub dimension: usize,
     /// Each state.
     pub states: Vec<Form>,
-    /// Each ranged parameter.
+    /// Each setpoint, and then each ranged parameter.
     pub parameters: Vec<Form>,
+    /// How many of those are setpoints.
+    pub setpoints: usize,
+    /// How many of the last stand for [the noise at a tick](super::flow::Dynamics::noise) instead: none, or all of it.
+    pub noise: usize,
     /// Functions that are at most zero on the region, where the cube's image goes beyond it.
     pub limits: Vec<Form>,
+}
+
+impl Chart {
+    /// States alone, with no limits.
+    pub fn of_states(dimension: usize, states: Vec<Form>) -> Self {
+        Self { dimension, states, parameters: Vec::new(), setpoints: 0, noise: 0, limits: Vec::new() }
+    }
+
+    /// What V reads: the states, and then the setpoints.
+    pub fn arguments(&self) -> impl Iterator<Item = &Form> {
+        self.states.iter().chain(&self.parameters[..self.setpoints])
+    }
+
+    /// The forms of the ranged parameters.
+    pub fn ranged(&self) -> &[Form] {
+        &self.parameters[self.setpoints..self.parameters.len() - self.noise]
+    }
+
+    /// What a tape reads but for held values: the states, any `tangents`, the setpoints, the parameters, and then
+    /// `unknowns`. Each of those is some number in its span, unless it is noise that has a coordinate.
+    pub fn inputs(&self, tangents: &[Form], unknowns: &[Ball]) -> Vec<Form> {
+        let (parameters, noise) = self.parameters.split_at(self.parameters.len() - self.noise);
+        let unknowns = unknowns[..unknowns.len() - self.noise].iter().map(|&span| Form::constant(self.dimension, span));
+        [&self.states, tangents, parameters, &Vec::from_iter(unknowns), noise].concat()
+    }
 }
 
 /// Affine functions, each with a model to hold it over the current boxes.

@@ -1,15 +1,17 @@
 //! Enclosures of how the closed loop moves: its velocity, or its exact step over one period.
 
 use super::chart::{Chart, Form, Forms};
-use super::drift::Drift;
+use super::drift::{Drift, Sensitivity};
 use super::interval::{Ball, Interval};
 use super::model::Model;
+use super::noise;
 use super::tape::{Evaluator, Tape};
 use super::value::Change;
 use super::{Boxes, Domain, Lanes, Mask, SLACK, TINY};
 use crate::graph::{Binary, Graph, Id, Input, Node};
 use crate::hints::substeps;
 pub use crate::hints::substeps::fastest_rate;
+use crate::region::Ranges;
 use crate::system::{Motion, System};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -22,6 +24,11 @@ pub struct Dynamics {
     states: usize,
     /// The velocity; for a digital controller, the jump of each state at a tick, then the holds.
     now: Tape,
+    /// The spans of the disturbances, and then of the `noise` values that stand for some at a tick.
+    unknowns: Vec<Ball>,
+    noise: usize,
+    /// Whether the motion reads any disturbance itself.
+    is_disturbed: bool,
     plant: Option<Plant>,
 }
 
@@ -38,16 +45,17 @@ struct Plant {
     series: Tape,
     /// The same up to `DEGREE`.
     full_series: Tape,
-    /// With several substeps, the Jacobian of the rates in the moving states, by columns.
-    jacobian: Option<Tape>,
+    /// Present with several substeps, or under disturbances.
+    sensitivity: Option<Sensitivity>,
 }
 
 impl Dynamics {
-    /// The loop itself. `period` holds the system's, if it has one.
-    pub fn new(system: &System, period: Option<Ball>) -> Self {
+    /// The loop itself, whose `ranges` these are. Its setpoints count as parameters.
+    pub fn new(system: &System, ranges: &Ranges) -> Self {
+        let system = &system.with_setpoints_ranged();
         Self::lower(
             system,
-            period,
+            ranges,
             system.graph.clone(),
             system.states.iter().map(|s| s.motion).collect(),
             system.holds().to_vec(),
@@ -56,7 +64,8 @@ impl Dynamics {
 
     /// The loop with as many states again, which follow its linearisation. Their motion is the
     /// (generalised) Jacobian of the loop's motion, times their own values.
-    pub fn with_tangent(system: &System, period: Option<Ball>) -> Self {
+    pub fn with_tangent(system: &System, ranges: &Ranges) -> Self {
+        let system = &system.with_setpoints_ranged();
         let (mut graph, mut holds, n) = (system.graph.clone(), system.holds().to_vec(), system.states.len());
         let tangents: Vec<_> = (n..2 * n).map(|i| graph.push(Node::State(i as u8))).collect();
         let held_tangents: Vec<_> = (holds.len()..2 * holds.len()).map(|i| graph.push(Node::Held(i as u8))).collect();
@@ -71,16 +80,17 @@ impl Dynamics {
             Motion::Update(_) => Motion::Update(node),
         }));
         holds.extend(&derivatives[n..]);
-        Self::lower(system, period, graph, motions, holds)
+        Self::lower(system, ranges, graph, motions, holds)
     }
 
-    fn lower(system: &System, period: Option<Ball>, mut graph: Graph, motions: Vec<Motion>, holds: Vec<Id>) -> Self {
-        let (states, parameters) = (motions.len(), system.ranged.len());
+    fn lower(system: &System, ranges: &Ranges, mut graph: Graph, motions: Vec<Motion>, holds: Vec<Id>) -> Self {
+        let (states, mut unknowns) = (motions.len(), ranges.disturbances.clone());
         let rate = |i: usize| if let Motion::Rate(node) = motions[i] { Some(node) } else { None };
         let moving: Vec<_> = (0..states).filter(|&i| rate(i).is_some()).collect();
         let mut derivatives: Vec<_> = (0..states).filter_map(rate).collect();
-        let Some(period) = period else {
-            return Self { states, now: Tape::new(&graph, &derivatives, states, parameters), plant: None };
+        let Some(period) = ranges.period else {
+            let now = Tape::new(&graph, &derivatives, states, system.ranged.len());
+            return Self { states, now, is_disturbed: !unknowns.is_empty(), unknowns, noise: 0, plant: None };
         };
 
         let jump = |(i, motion): (usize, &Motion)| match *motion {
@@ -90,12 +100,22 @@ impl Dynamics {
                 graph.binary(Binary::Sub, next, state)
             }
         };
-        let now: Vec<_> = motions.iter().enumerate().map(jump).chain(holds.iter().copied()).collect();
+        let mut now: Vec<_> = motions.iter().enumerate().map(jump).chain(holds.iter().copied()).collect();
+        unknowns.extend(noise::gather(system, &mut graph, &mut now));
+        let noise = unknowns.len() - ranges.disturbances.len();
+        let parameters = system.ranged.len() + noise;
+        let disturbances_of = |outputs: &[Id]| -> Vec<_> {
+            let nodes = graph.needed(outputs);
+            let is_read = |&j: &usize| nodes.iter().any(|&id| graph.node(id) == Node::Ranged(j as u8));
+            (system.parameter_count()..system.ranged.len()).filter(is_read).collect()
+        };
+        let pushing = disturbances_of(&derivatives);
+        let is_disturbed = !(pushing.is_empty() && disturbances_of(&now).is_empty());
         for _ in 1..DEGREE {
             let last = derivatives[derivatives.len() - moving.len()..].to_vec();
             derivatives.extend(graph.derivatives(&last, |input| match input {
                 Input::State(i) => rate(i.into()),
-                // Both are constant from one tick to the next.
+                // These are constant from one tick to the next, or else the drift has the rest.
                 Input::Ranged(_) | Input::Held(_) => None,
             }));
         }
@@ -104,15 +124,34 @@ impl Dynamics {
             Ball { middle: period.middle / substeps, radius: (period.radius + period.middle * SLACK) / substeps };
         let up_to = |order: usize| Tape::new(&graph, &derivatives[..order * moving.len()], states, parameters);
         let (rates, series, full_series) = (up_to(1), up_to(DEGREE - 1), up_to(DEGREE));
-        let jacobian = (substeps > 1.0).then(|| {
+        let sensitivity = (substeps > 1.0 || !unknowns.is_empty()).then(|| {
             let (one, rates) = (graph.integer(1), &derivatives[..moving.len()]);
-            let column = |&j: &usize| graph.derivatives(rates, |input| (input == Input::State(j as u8)).then_some(one));
-            let entries: Vec<_> = moving.iter().flat_map(column).collect();
-            Tape::new(&graph, &entries, states, parameters)
+            let columns = (0..states as u8).map(Input::State).chain((0..holds.len() as u8).map(Input::Held));
+            let columns = columns.chain(pushing.iter().map(|&j| Input::Ranged(j as u8)));
+            let entries: Vec<_> =
+                columns.flat_map(|column| graph.derivatives(rates, |input| (input == column).then_some(one))).collect();
+            Sensitivity {
+                drifting: (0..states).chain((states + parameters..).take(holds.len())).collect(),
+                pushing: pushing.iter().map(|j| states + j).collect(),
+                jacobian: Tape::new(&graph, &entries, states, parameters),
+                is_disturbed: !unknowns.is_empty(),
+            }
         });
         let (holds, substeps) = (holds.len(), substeps as usize);
-        let plant = Plant { holds, moving, substeps, substep, rates, series, full_series, jacobian };
-        Self { states, now: Tape::new(&graph, &now, states, parameters), plant: Some(plant) }
+        let plant = Plant { holds, moving, substeps, substep, rates, series, full_series, sensitivity };
+        Self {
+            states,
+            now: Tape::new(&graph, &now, states, parameters),
+            unknowns,
+            noise,
+            is_disturbed,
+            plant: Some(plant),
+        }
+    }
+
+    /// The spans of a few values that stand for the noise at a tick. A chart may give each a coordinate.
+    pub fn noise(&self) -> &[Ball] {
+        &self.unknowns[self.unknowns.len() - self.noise..]
     }
 
     /// Whether the motion is a velocity or a step.
@@ -125,7 +164,7 @@ impl Dynamics {
 pub struct Substep<'a, S: Simd> {
     /// For each state, `DEGREE + 1` coefficients. Those of a state without a rate are zero after the first.
     pub paths: &'a [Vec<Model<S>>],
-    /// A place for each state, then the ranged parameters and the held values.
+    /// A place for each state, then the ranged values and the held ones.
     pub inputs: &'a [Model<S>],
 }
 
@@ -133,6 +172,8 @@ pub struct Substep<'a, S: Simd> {
 pub struct Flow<'a, S: Simd> {
     simd: S,
     chart: Forms<S>,
+    /// The first of the inputs that is a disturbance, if any is a remainder.
+    first_disturbance: Option<usize>,
     now: Evaluator<'a, S>,
     between: Option<Between<'a, S>>,
     /// The velocity of each state, or its step from one tick to the next.
@@ -148,6 +189,9 @@ struct Between<'a, S: Simd> {
     starts: Vec<Interval<S>>,
     tube: Vec<Interval<S>>,
     paths: Vec<Vec<Model<S>>>,
+    /// The same inputs without their drift and disturbance, and the step that leaves those out.
+    nominal_inputs: Vec<Model<S>>,
+    nominal: Vec<Model<S>>,
     step: Model<S>,
     drift: Option<Drift<'a, S>>,
 }
@@ -156,7 +200,9 @@ impl<'a, S: Simd> Flow<'a, S> {
     /// `tangents` are the further states of [`Dynamics::with_tangent`], if it has any.
     pub fn new(simd: S, dynamics: &'a Dynamics, chart: &Chart, tangents: &[Form]) -> Self {
         let (d, zero) = (chart.dimension, Model::new(simd, chart.dimension));
-        let forms = [&chart.states, tangents, &chart.parameters].concat();
+        let forms = chart.inputs(tangents, &dynamics.unknowns);
+        let is_disturbed = dynamics.is_disturbed || chart.noise < dynamics.noise;
+        let first_disturbance = is_disturbed.then(|| forms.len() - dynamics.unknowns.len());
         let between = dynamics.plant.as_ref().map(|plant| {
             let ranges = vec![zero.range(); forms.len() + plant.holds];
             Between {
@@ -165,16 +211,29 @@ impl<'a, S: Simd> Flow<'a, S> {
                 series: Evaluator::new(simd, &plant.series, d),
                 full_series: Evaluator::new(simd, &plant.full_series, 0),
                 inputs: vec![zero.clone(); ranges.len()],
+                nominal_inputs: vec![zero.clone(); ranges.len()],
+                nominal: vec![zero.clone(); dynamics.states],
                 starts: ranges.clone(),
                 tube: ranges,
                 paths: vec![vec![zero.clone(); DEGREE + 1]; dynamics.states],
                 step: zero.clone(),
-                drift: plant.jacobian.as_ref().map(|jacobian| Drift::new(simd, jacobian, &plant.moving, plant.substep)),
+                drift: plant.sensitivity.as_ref().map(|slopes| Drift::new(simd, slopes, &plant.moving, plant.substep)),
             }
         });
         let now = Evaluator::new(simd, &dynamics.now, d);
-        let now = if dynamics.now.widest() > 0 { now.with_trail() } else { now };
-        Self { simd, chart: Forms::new(simd, d, forms), now, between, motion: vec![zero; dynamics.states] }
+        let now = if dynamics.now.widest() > 0 || first_disturbance.is_some() && between.is_none() {
+            now.with_trail()
+        } else {
+            now
+        };
+        Self {
+            simd,
+            chart: Forms::new(simd, d, forms),
+            first_disturbance,
+            now,
+            between,
+            motion: vec![zero; dynamics.states],
+        }
     }
 
     /// For each coordinate, a rough measure of its part in the motion's remainder.
@@ -184,8 +243,30 @@ impl<'a, S: Simd> Flow<'a, S> {
     }
 
     /// For a velocity, [`Evaluator::weigh`] of its rates.
-    pub fn weigh(&mut self, weights: &[Model<S>]) -> Option<Lanes<S>> {
-        self.now.weigh(weights)
+    pub fn weigh(&mut self, weights: &[Model<S>]) -> Option<(Lanes<S>, &Model<S>)> {
+        self.now.weigh(weights, self.first_disturbance.unwrap_or(usize::MAX))
+    }
+
+    /// Whether the motion has disturbances that are no coordinates.
+    pub fn is_disturbed(&self) -> bool {
+        self.first_disturbance.is_some()
+    }
+
+    /// The states at the start, and then the setpoints.
+    pub fn start(&self) -> &[Model<S>] {
+        &self.chart.models
+    }
+
+    /// The motion. Of a disturbed step it leaves out the sum of the [generators](Flow::generators), each times a number
+    /// from -1 to 1.
+    pub fn nominal(&self) -> &[Model<S>] {
+        self.between.as_ref().filter(|_| self.is_disturbed()).map_or(&self.motion, |between| &between.nominal)
+    }
+
+    /// Each has an entry for each state, and may have more.
+    pub fn generators(&self) -> impl Iterator<Item = &[Lanes<S>]> {
+        let drift = self.between.as_ref().and_then(|between| between.drift.as_ref()).filter(|_| self.is_disturbed());
+        drift.into_iter().flat_map(Drift::generators)
     }
 
     /// Replaces the tangents.
@@ -215,28 +296,54 @@ impl<'a, S: Simd> Flow<'a, S> {
         for (state, jump) in between.inputs.iter_mut().zip(&self.motion) {
             state.add(jump, 1.0);
         }
+        let (simd, zero) = (self.simd, Lanes::splat(self.simd, 0.0));
+        between.drift.iter_mut().for_each(|drift| drift.clear(simd));
         for _ in 0..between.plant.substeps {
-            let domain = between.expand(self.simd);
+            between.separate(simd);
+            let domain = between.expand(simd);
             boxes.require_defined(domain);
-            visit(boxes, Substep { paths: &between.paths, inputs: &between.inputs });
+            // Without a drift this is the only substep.
             for &i in &between.plant.moving {
-                between.step.set_combination(self.simd, 0.0, &[1.0; DEGREE], &between.paths[i][1..]);
-                between.inputs[i].add(&between.step, 1.0);
-                self.motion[i].add(&between.step, 1.0);
+                between.step.set_combination(simd, 0.0, &[1.0; DEGREE], &between.paths[i][1..]);
+                let total = if between.drift.is_some() { &mut between.nominal_inputs[i] } else { &mut self.motion[i] };
+                total.add(&between.step, 1.0);
             }
             if let Some(drift) = &between.drift {
-                drift.add_to(self.simd, &mut between.inputs);
+                for (&i, speed) in between.plant.moving.iter().zip(&drift.speeds) {
+                    between.paths[i][1].shift(zero, *speed * between.plant.substep.high());
+                }
+            }
+            visit(boxes, Substep { paths: &between.paths, inputs: &between.inputs });
+            if between.drift.is_some() {
+                std::mem::swap(&mut between.inputs, &mut between.nominal_inputs);
             }
         }
-        // The steps left out the drift, which the states hold.
-        for &i in between.plant.moving.iter().filter(|_| between.drift.is_some()) {
-            self.motion[i].set(&between.inputs[i]);
-            self.motion[i].add(&inputs[i], -1.0);
+        let Some(drift) = &mut between.drift else { return };
+        drift.gather(simd);
+        for (i, (nominal, motion)) in between.nominal.iter_mut().zip(&mut self.motion).enumerate() {
+            nominal.set(&between.inputs[i]);
+            nominal.add(&inputs[i], -1.0);
+            motion.set(nominal);
+            motion.shift(zero, drift.hull[i]);
         }
     }
 }
 
 impl<S: Simd> Between<'_, S> {
+    /// With a drift, moves the inputs' remainders into it. The nominal inputs are then the polynomials, and the inputs
+    /// hold the true values.
+    #[simd]
+    fn separate(&mut self, simd: S) {
+        let Some((drift, sensitivity)) = self.drift.as_mut().zip(self.plant.sensitivity.as_ref()) else { return };
+        drift.take_from(simd, &mut self.inputs);
+        for (nominal, input) in self.nominal_inputs.iter_mut().zip(&self.inputs) {
+            nominal.set(input);
+        }
+        for (&i, hull) in sensitivity.drifting.iter().zip(&drift.hull) {
+            self.inputs[i].remainder = *hull;
+        }
+    }
+
     /// Finds a box that no solution leaves during the substep, and returns where there is one.
     ///
     /// If `start + [0, h] * f(tube)` lies strictly inside `tube`, no solution can reach the tube's
@@ -270,22 +377,25 @@ impl<S: Simd> Between<'_, S> {
 
     /// Writes the path over one substep, by Taylor's theorem with Lagrange's remainder in the tube.
     ///
-    /// Where a corner may lie in the tube that does not apply, and the path is a straight line at an
-    /// unknown mean of f over the tube.
+    /// Where a corner or a jump may lie in the tube that does not apply, and the path is a straight line at an
+    /// unknown mean of f over the tube. That holds of Filippov's solutions too.
     #[simd]
     fn expand(&mut self, simd: S) -> Domain<S> {
         let found = self.find_tube(simd);
         let (_, no_corner) = self.full_series.enclose_ranges(simd, &self.tube);
-        if let Some(drift) = &mut self.drift {
-            drift.take_from(simd, &mut self.inputs, &self.tube, found & no_corner);
-        }
-        let rough = !(no_corner & self.series.enclose(&self.inputs, None).defined);
+        let smooth = match self.drift.as_mut().zip(self.plant.sensitivity.as_ref()) {
+            None => no_corner & self.series.enclose(&self.inputs, None).defined,
+            Some((drift, Sensitivity { pushing, .. })) => {
+                pushing.iter().for_each(|&i| _ = self.nominal_inputs[i].take_remainder());
+                let defined = self.series.enclose(&self.nominal_inputs, None).defined;
+                pushing.iter().for_each(|&i| self.nominal_inputs[i].remainder = self.inputs[i].remainder);
+                defined & drift.advance(simd, &self.inputs, &self.tube, found & no_corner)
+            }
+        };
+        let rough = !smooth;
         let (h, count) = (self.plant.substep, self.plant.moving.len());
         for (path, start) in self.paths.iter_mut().zip(&self.inputs) {
             path[0].set(start);
-        }
-        if let Some(drift) = &self.drift {
-            drift.add_to_paths(simd, &mut self.paths);
         }
         let mut factor = Ball::exact(1.0);
         for order in 1..=DEGREE {

@@ -3,8 +3,9 @@
 //! An error in one of those moves V's change by only its product with that gradient, in which the later
 //! neurons cancel each other. Carried forward as a remainder, it would add up over all of them.
 
-use super::Lanes;
+use super::interval::Interval;
 use super::model::Model;
+use super::{Lanes, SLACK};
 use fearless_simd::prelude::*;
 
 /// Pulls weights on some sums back to the terms of those sums.
@@ -48,6 +49,32 @@ impl<S: Simd> Model<S> {
         self.terms[0] += a.bias;
         self.linear = a.linear;
         self.finish(a.remainder + a.swing, a.size());
+    }
+
+    /// Becomes half of the derivative of `a`'s polynomial in variable `j`. For a [`Model::affine`].
+    #[inline(always)]
+    pub fn set_half_slope(&mut self, a: &Self, j: usize) {
+        let n = a.slopes().len();
+        self.terms[0] = a.slopes()[j] * 0.5;
+        for i in 0..n {
+            let (row, column) = (i.min(j), i.max(j));
+            self.terms[1 + i] = a.curvatures()[row * n - row * (row + 1) / 2 + column] * if i == j { 1.0 } else { 0.5 };
+        }
+        self.measure();
+        self.finish(Lanes::splat(a.remainder.simd, 0.0), Lanes::splat(a.remainder.simd, 0.0));
+    }
+
+    /// Adds `scale * |w|`, for a `scale` that is not negative.
+    ///
+    /// On a range from `low < 0` to `high > 0`, `|w|` lies between `a w` and its chord `a w + b`, for any `|a| <= 1`.
+    /// The gap `|w| - a w` is convex, so it is largest at an end.
+    #[inline(always)]
+    pub fn add_absolute(&mut self, w: &Self, scale: Lanes<S>) {
+        let Interval { low, high } = w.range();
+        let a = ((high + low) / (high - low)).max(-1.0).min(1.0);
+        let gap = (low.abs() - a * low).max(high.abs() - a * high).mul_add(0.5, w.size() * SLACK);
+        self.add_scaled(w, a * scale);
+        self.shift(gap * scale, w.size().mul_add(SLACK, gap) * scale);
     }
 
     /// Multiplies a [`Model::affine`] by another. The product of their Ls joins the remainder.

@@ -7,6 +7,7 @@
 // A new kind of node, step or function must not pass as some other.
 #![deny(clippy::wildcard_enum_match_arm)]
 
+pub mod ahead;
 pub mod chart;
 mod combination;
 mod corner;
@@ -18,6 +19,7 @@ mod gradient;
 pub mod interval;
 pub mod maximum;
 pub mod model;
+mod noise;
 pub mod smooth;
 pub mod tape;
 pub mod value;

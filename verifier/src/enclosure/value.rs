@@ -90,7 +90,7 @@ impl<S: Simd> Value<S> {
     pub fn new(simd: S, network: &Network, chart: &Chart) -> Self {
         let (d, zero) = (chart.dimension, Model::new(simd, chart.dimension));
         let centred = |(x, &centre): (&Form, &f32)| x.scaled(1.0, Ball::exact(-f64::from(centre)));
-        let offsets: Vec<_> = chart.states.iter().zip(&network.centre).map(centred).collect();
+        let offsets: Vec<_> = chart.arguments().zip(&network.centre).map(centred).collect();
         // A product of two f32 values is exact in f64.
         let scaled = |row: &Vec<f64>| row.iter().zip(&network.scale).map(|(w, &s)| w * f64::from(s)).collect();
 
@@ -236,16 +236,26 @@ impl<S: Simd> Value<S> {
         }
     }
 
+    /// After [`Value::enclose`], affine models of half of V's gradient.
+    pub fn half_gradient(&self) -> &[Model<S>] {
+        &self.gradient.models
+    }
+
     /// The same for the flow's motion. Where a velocity's remainders matter, the flow itself weighs them.
+    ///
+    /// Under disturbances, a rate is only a bound from above, and a step is [the nominal one](Flow::nominal).
     #[simd]
     pub fn enclose_change_along(&mut self, simd: S, flow: &mut Flow<S>, kind: Change) {
-        self.enclose_change_with(simd, &flow.motion, kind);
+        let is_disturbed = flow.is_disturbed();
+        self.enclose_change_with(simd, flow.nominal(), kind);
         if kind == Change::Rate {
-            if self.of_motion.simd_gt(self.change.remainder * WORTH_WEIGHING).any_true()
-                && let Some(net) = flow.weigh(&self.gradient.models)
+            if (is_disturbed || self.of_motion.simd_gt(self.change.remainder * WORTH_WEIGHING).any_true())
+                && let Some((net, push)) = flow.weigh(&self.gradient.models)
             {
                 // A NaN fails the comparison.
-                self.of_motion = net.simd_lt(self.of_motion).select(net, self.of_motion);
+                self.of_motion =
+                    if is_disturbed { net } else { net.simd_lt(self.of_motion).select(net, self.of_motion) };
+                self.change.add(push, 2.0);
             }
             self.change.shift(Lanes::splat(simd, 0.0), self.of_motion * 2.0);
         }

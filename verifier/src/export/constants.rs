@@ -37,6 +37,9 @@ pub(super) fn constants(firmware: &Firmware) -> Result<Vec<Constant>, ExportErro
         define("DELAY", Value::Count(delay.into()), "Ticks between reading the state and applying the output.");
     }
     define("STATES", Value::Count(system.states.len()), "The length of a state.");
+    if system.setpoints > 0 {
+        define("SETPOINTS", Value::Count(system.setpoints), "How many of its last entries are setpoints.");
+    }
 
     let states = system.states.iter().map(|state| &*state.name);
     let ranged = system.ranged.iter().map(|ranged| &*ranged.name);
@@ -51,8 +54,8 @@ pub(super) fn constants(firmware: &Firmware) -> Result<Vec<Constant>, ExportErro
         define(&format!("HIGH_{id}"), Value::Number(high), "The high end of its range, rounded down.");
     }
     for ((ranged, [low, high]), id) in system.ranged.iter().zip(system.parameter_ranges()).zip(&mut identifiers) {
-        define(&format!("LOW_{id}"), number(low), &format!("The low end of the parameter {:?}.", ranged.name));
-        define(&format!("HIGH_{id}"), number(high), &format!("The high end of the parameter {:?}.", ranged.name));
+        define(&format!("LOW_{id}"), number(low), &format!("The low end of the {} {:?}.", ranged.kind, ranged.name));
+        define(&format!("HIGH_{id}"), number(high), &format!("The high end of the {} {:?}.", ranged.kind, ranged.name));
     }
     for (constant, id) in system.constants.iter().zip(identifiers) {
         let value = number(system.graph.approximate(constant.node));

@@ -78,7 +78,9 @@ pub fn first_unproved_cube(
 
 fn set_levels(certificate: &mut Certificate, levels: Levels) {
     certificate.c_max = levels.c_max;
-    if let (Claim::Trap { c_min, .. }, Some(raised)) = (&mut certificate.claim, levels.c_min) {
+    if let (Claim::Trap { c_min, .. } | Claim::Basin { inner: Some(c_min), .. }, Some(raised)) =
+        (&mut certificate.claim, levels.c_min)
+    {
         *c_min = raised;
     }
 }

@@ -3,6 +3,9 @@
 use crate::kernel::batch::Levels;
 use crate::report::Obligation;
 
+/// An inner level rises by at least this share. Closer to its violation, V would take long to fall to it.
+const INNER_STEP: f64 = 0.02;
+
 /// How levels give way to a counterexample.
 #[derive(Clone, Copy, Debug)]
 pub struct Retreat {
@@ -25,7 +28,10 @@ impl Retreat {
             Some(c_min) if inner => {
                 // A trap's inner set must map into itself, so it has to grow past where it is now.
                 let past = if obligation == Obligation::Settled { high.max(c_min.into()) } else { high };
-                Levels { c_min: Some(c_min.max(((past + 10.0 * self.step * past.abs()) as f32).next_up())), ..levels }
+                Levels {
+                    c_min: Some(c_min.max(((past + (10.0 * self.step).max(INNER_STEP) * past.abs()) as f32).next_up())),
+                    ..levels
+                }
             }
             _ => Levels { c_max: levels.c_max.min(((low - self.step * low.abs()) as f32).next_down()), ..levels },
         };

@@ -6,7 +6,7 @@ use crate::enclosure::chart::Chart;
 use crate::kernel::batch::Levels;
 use crate::kernel::cells::{Cell, Cells, Paths};
 use crate::kernel::worker::{Stuck, Worker};
-use crate::kernel::{Crew, Round, Task};
+use crate::kernel::{Crew, Round, Statement, Task};
 use crate::report::{Budget, Failure, Point, Unproved};
 use rayon::prelude::*;
 use std::collections::VecDeque;
@@ -109,9 +109,10 @@ impl<'a> Scout<'a> {
     }
 
     /// Moves a level past a counterexample, or past a box too close to call, or else notes the end.
-    pub fn give_way(&mut self, task: &Task, Stuck { refuted, centre, value }: Stuck) {
-        let (obligation, reason) =
-            (task.statement.obligation, if refuted { task.statement.denial } else { "too close to call" });
+    pub fn give_way(&mut self, task: &Task, Stuck { fails, refuted, centre, value }: Stuck) {
+        let Statement { obligation, denial, .. } = task.statement;
+        let doubt = if fails { "the disturbances may be too strong there" } else { "too close to call" };
+        let reason = if refuted { denial } else { doubt };
         let failure = Failure { obligation, reason, point: Some(point(task.statement.chart, &centre)) };
         match self.retreat.and_then(|retreat| retreat.past(obligation, value, self.levels)) {
             Some(levels) if levels == self.levels => {}
@@ -141,7 +142,6 @@ fn probe_centres<'a>(worker: &mut Worker, boxes: impl Iterator<Item = Cell<'a>>,
 }
 
 fn point(chart: &Chart, place: &[f64]) -> Point {
-    let [state, parameters] =
-        [&chart.states, &chart.parameters].map(|forms| forms.iter().map(|f| f.at(place)).collect());
-    Point { state, parameters }
+    let parameters = chart.ranged().iter().map(|form| form.at(place)).collect();
+    Point { state: chart.arguments().map(|form| form.at(place)).collect(), parameters }
 }

@@ -6,6 +6,7 @@
 use crate::certificate::Certificate;
 use crate::graph::{Id, Input, Node, Unary};
 use crate::network::Network;
+use crate::system::{Motion, System};
 
 /// A switch is steep if its argument changes this much from the middle of the ranges to their ends.
 const STEEP: f64 = 20.0;
@@ -47,6 +48,14 @@ impl Metric {
         }
         Some(factor)
     }
+}
+
+/// Unshears the states that are updated at a tick. Noise enters those at its full size, and should lie along one side.
+pub fn along_updates(mut shear: Vec<Vec<f64>>, system: &System) -> Vec<Vec<f64>> {
+    for (j, _) in system.states.iter().enumerate().filter(|(_, state)| matches!(state.motion, Motion::Update(_))) {
+        shear[..j].iter_mut().for_each(|row| row[j] = 0.0);
+    }
+    shear
 }
 
 /// For each tanh and arctangent in the motion but for its networks, its argument's gradient at V's centre.

@@ -45,6 +45,8 @@ pub struct Findings {
     pub proved: u64,
     /// The box's centre certainly meets the hypotheses, and certainly fails a goal.
     pub refuted: u64,
+    /// Whether that goal is the statement's own, and not a bound on it.
+    pub is_conclusive: bool,
     /// How many straddled corners had a side picked.
     pub corners: Row,
     /// How many were relaxed. No proof depends on this.

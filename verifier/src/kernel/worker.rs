@@ -8,7 +8,9 @@ use crate::hints::split;
 
 /// A box that can be neither proved nor divided. It stays open.
 pub struct Stuck {
-    /// Whether its centre is a counterexample. If not, the box is too close to call.
+    /// Whether its centre fails a goal. If not, the box is too close to call.
+    pub fails: bool,
+    /// Whether that makes it a counterexample.
     pub refuted: bool,
     /// Its centre in the cube.
     pub centre: Vec<f64>,
@@ -106,10 +108,12 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn give_up(&mut self, lane: usize, refuted: bool) {
+    fn give_up(&mut self, lane: usize, fails: bool) {
         self.open.push(self.taken.get(lane));
         let centre = self.batch.sides.iter().map(|[middle, _]| middle[lane]).collect();
-        self.stuck.push(Stuck { refuted, centre, value: at(&self.findings.value[usize::from(refuted)], lane) });
+        let (refuted, value) =
+            (fails && self.findings.is_conclusive, at(&self.findings.value[usize::from(fails)], lane));
+        self.stuck.push(Stuck { fails, refuted, centre, value });
     }
 }
 

@@ -1,6 +1,6 @@
 //! The core lies in S, contracts, and keeps its trajectories.
 
-use super::{Problem, Prover, SquaredNorm, ranges, refuted};
+use super::{Problem, Prover, Set, SquaredNorm, ranges, refuted};
 use crate::certificate::{Claim, Core};
 use crate::enclosure::Boxes;
 use crate::enclosure::chart::{Chart, Form, Forms};
@@ -11,14 +11,14 @@ use crate::enclosure::value::{Change, Value};
 use crate::enclosure::{Lanes, SLACK, TINY};
 use crate::judge::Judge;
 use crate::kernel::Statement;
-use crate::region::Ellipsoid;
+use crate::region::{Ellipsoid, excesses};
 use crate::report::{Obligation, Proof};
 use crate::system::System;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 impl Problem<'_> {
-    /// Each core holds a ball of radius epsilon, lies in S's interior, and [`contracts`].
+    /// Each core holds a ball of radius epsilon, lies in S's interior, and [`contracts`]. Any inner set leads into it.
     pub(super) fn core<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
         let Claim::Basin { epsilon, .. } = self.certificate.claim else { return Ok(()) };
         for (core, rate) in self.cores() {
@@ -29,14 +29,47 @@ impl Problem<'_> {
             }
             self.lies_in_s(prover, &core)?;
             contracts(prover, &self.certificate.system, &core, rate, core.radius)?;
+            if let Some(level) = prover.levels.c_min {
+                self.leads_into(prover, &core, level)?;
+            }
         }
         Ok(())
     }
 
+    /// Where `V <= level` and outside the core's interior, the distance from its centre falls in its own norm.
+    fn leads_into<S: Simd>(&self, prover: &mut Prover<S>, core: &Ellipsoid, level: f32) -> Proof {
+        let (simd, chart) = (prover.simd, &self.chart(&core.parameters, None));
+        let denial = "the inner set does not lead into the core there";
+        // With y for the coordinates and m for their motion, `|y + m|^2 - |y|^2 = 2 m (y + m / 2)`.
+        let midway = if self.dynamics.change() == Change::Step { 0.5 } else { 0.0 };
+        prover.cover(Statement { obligation: Obligation::Core, denial, chart }, || {
+            let (d, mut set) = (chart.dimension, Set::new(simd, &self.certificate.network, chart));
+            let (mut flow, mut y) =
+                (Flow::new(simd, &self.dynamics, chart, &[]), Forms::new(simd, d, core.coordinates(chart)));
+            let (mut distance, mut change, mut cubic) = (SquaredNorm::new(simd, d), Model::new(simd, d), Vec::new());
+            let [mut motion, mut factors] = [(); 2].map(|()| vec![change.clone(); core.factor.len()]);
+            move |judge: &mut Judge<S>| {
+                let y = y.over(judge.sides());
+                judge.suppose(distance.of(y), -1.0, 1.0);
+                if !set.suppose(judge, None, level) {
+                    return;
+                }
+                flow.enclose(judge);
+                Model::set_combinations(simd, &mut motion, &[], &core.factor, &flow.motion);
+                for ((factor, y), motion) in factors.iter_mut().zip(y).zip(&motion) {
+                    factor.set(y);
+                    factor.add(motion, midway);
+                }
+                change.set_dot(simd, &factors, &motion, &mut cubic);
+                judge.require(&change, 1.0, 0.0, flow.blame());
+            }
+        })
+    }
+
     fn lies_in_s<S: Simd>(&self, prover: &mut Prover<S>, core: &Ellipsoid) -> Proof {
-        let (simd, chart) = (prover.simd, &core.chart());
+        let (simd, chart) = (prover.simd, &Chart { setpoints: self.ranges.setpoints.len(), ..core.chart() });
         let excesses: &Vec<_> =
-            &chart.states.iter().enumerate().flat_map(|(i, x)| self.ranges.excesses(i, x)).collect();
+            &self.ranges.states.iter().zip(&chart.states).flat_map(|(&ends, x)| excesses(ends, x)).collect();
         prover.cover(
             Statement { obligation: Obligation::Core, denial: "the core reaches outside the set", chart },
             || {
@@ -58,7 +91,7 @@ impl Problem<'_> {
 
 /// [`contracts`] for each core, which needs no V.
 pub(crate) fn cores_contract<S: Simd>(prover: &mut Prover<S>, system: &System, parts: &[u8], cores: &[Core]) -> Proof {
-    let (n, p) = (system.states.len(), system.ranged.len());
+    let (n, p) = (system.states.len().saturating_sub(system.setpoints), system.setpoints + system.ranged.len());
     let is_matrix = |rows: &[Vec<f32>], count| rows.len() == count && rows.iter().all(|row| row.len() == n);
     let is_upper = |rows: &[Vec<f32>]| rows.iter().enumerate().all(|(i, row)| row[..i].iter().all(|&x| x == 0.0));
     let fits = |core: &Core| {
@@ -70,6 +103,7 @@ pub(crate) fn cores_contract<S: Simd>(prover: &mut Prover<S>, system: &System, p
     };
     let count = parts.iter().try_fold(1usize, |all, &k| all.checked_mul(k.into()));
     if system.validate().is_err()
+        || system.is_disturbed()
         || parts.len() != p
         || count != Some(cores.len())
         || cores.is_empty()
@@ -87,7 +121,8 @@ pub(crate) fn cores_contract<S: Simd>(prover: &mut Prover<S>, system: &System, p
 /// In the ellipsoid's norm, the motion contracts it at `rate`, and at its centre is under `rate * reach`.
 ///
 /// Then at any distance `r >= reach` from the centre, within the ellipsoid, that distance falls: its
-/// rate is under `rate * (reach - r)`, or its next value under `(1 - rate) r + rate * reach`.
+/// rate is under `rate * (reach - r)`, or its next value under `(1 - rate) r + rate * reach`. The motion has no jump
+/// there, since its Jacobian must be defined.
 pub(super) fn contracts<S: Simd>(
     prover: &mut Prover<S>,
     system: &System,
@@ -95,14 +130,14 @@ pub(super) fn contracts<S: Simd>(
     rate: f64,
     reach: f64,
 ) -> Proof {
-    let (simd, period, n) = (prover.simd, ranges(system)?.period, system.states.len());
+    let (simd, ranges, n) = (prover.simd, &ranges(system)?, ellipsoid.centre.len());
     let in_norm = |vector: &[Model<S>], result: &mut [Model<S>]| {
         for (row, component) in ellipsoid.factor.iter().zip(result) {
             component.set_combination(simd, 0.0, row, vector);
         }
     };
 
-    let (dynamics, chart) = (&Dynamics::new(system, period), &ellipsoid.centre_chart());
+    let (dynamics, chart) = (&Dynamics::new(system, ranges), &ellipsoid.centre_chart());
     let denial = "the core's centre is too far from an equilibrium";
     prover.cover(Statement { obligation: Obligation::Core, denial, chart }, || {
         let (mut flow, mut size) = (Flow::new(simd, dynamics, chart, &[]), SquaredNorm::new(simd, chart.dimension));
@@ -114,7 +149,7 @@ pub(super) fn contracts<S: Simd>(
         }
     })?;
 
-    let (dynamics, chart) = (&Dynamics::with_tangent(system, period), &ellipsoid.chart());
+    let (dynamics, chart) = (&Dynamics::with_tangent(system, ranges), &ellipsoid.chart());
     prover.cover(Statement { obligation: Obligation::Core, denial: "the core does not contract there", chart }, || {
         let (d, mut ball) = (chart.dimension, UnitBall::new(simd, chart));
         let mut flow = Flow::new(simd, dynamics, chart, &ellipsoid.axis(0, d));

@@ -6,10 +6,12 @@ use super::{Problem, Prover, Set, SquaredNorm, refuted};
 use crate::certificate::Claim;
 use crate::enclosure::Boxes;
 use crate::enclosure::SLACK;
+use crate::enclosure::ahead::Ahead;
 use crate::enclosure::chart::{Chart, Form, Forms, widened};
 use crate::enclosure::flow::Flow;
 use crate::enclosure::interval::Ball;
-use crate::enclosure::value::Change;
+use crate::enclosure::value::{Change, Value};
+use crate::hints::shear::along_updates;
 use crate::judge::Judge;
 use crate::kernel::Statement;
 use crate::region::{Ellipsoid, Ranges};
@@ -17,11 +19,11 @@ use crate::report::{Obligation, Proof};
 use fearless_simd::prelude::*;
 
 impl Problem<'_> {
-    /// V falls, over time or from tick to tick, on S outside the core's interior; in a trap,
+    /// V falls, over time or from tick to tick, on S outside the core's interior; with an inner set,
     /// wherever `c_min <= V <= c_max`.
     pub(super) fn decrease<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
-        if let Claim::Trap { .. } = self.certificate.claim {
-            return self.falls(prover, &self.chart(&self.ranges.parameters, None), None);
+        if prover.levels.c_min.is_some() {
+            return self.falls(prover, &self.noisy_chart(), None);
         }
         for (core, rate) in self.cores() {
             if !self.set_contracts(prover, &core, rate) {
@@ -54,7 +56,7 @@ impl Problem<'_> {
         let simd = prover.simd;
         prover.cover(Statement { obligation: Obligation::Decrease, denial: "V does not fall there", chart }, || {
             let mut set = Set::new(simd, &self.certificate.network, chart);
-            let mut flow = Flow::new(simd, &self.dynamics, chart, &[]);
+            let mut descent = Descent::new(simd, self, chart);
             let mut core = core.map(|core| Forms::new(simd, chart.dimension, core.coordinates(chart)));
             let mut distance = SquaredNorm::new(simd, chart.dimension);
             move |judge: &mut Judge<S>| {
@@ -65,9 +67,7 @@ impl Problem<'_> {
                     }
                 }
                 if set.suppose(judge, judge.levels.c_min, judge.levels.c_max) {
-                    flow.enclose(judge);
-                    set.v.enclose_change_along(simd, &mut flow, self.dynamics.change());
-                    judge.require(&set.v.change, 1.0, 0.0, &set.v.blame);
+                    descent.require(judge, &mut set.v, 0.0, 0.0);
                 }
             }
         })
@@ -81,7 +81,7 @@ impl Problem<'_> {
     /// The rest must lie inside the core.
     fn set_contracts<S: Simd>(&self, prover: &mut Prover<S>, core: &Ellipsoid, rate: f64) -> bool {
         let network = &self.certificate.network;
-        if !network.layers.is_empty() {
+        if !network.layers.is_empty() || !self.ranges.setpoints.is_empty() {
             return false;
         }
         let scaled = |row: &Vec<f64>| row.iter().zip(&network.scale).map(|(r, &scale)| r * f64::from(scale)).collect();
@@ -102,24 +102,21 @@ impl Problem<'_> {
             && prover.short_cut(|prover| contracts(prover, &self.certificate.system, &set, rate, inner))
     }
 
-    /// For a digital trap, `V <= c_min` maps into itself. In continuous time the decrease at
+    /// For a digital controller, `V <= c_min` maps into itself. In continuous time the decrease at
     /// `V = c_min` says so already.
     pub(super) fn settled<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
         if prover.levels.c_min.is_none() || self.dynamics.change() == Change::Rate {
             return Ok(());
         }
-        let (simd, chart) = (prover.simd, &self.chart(&self.ranges.parameters, None));
+        let (simd, chart) = (prover.simd, &self.noisy_chart());
         let denial = "the next tick leaves the inner set";
         prover.cover(Statement { obligation: Obligation::Settled, denial, chart }, || {
             let mut set = Set::new(simd, &self.certificate.network, chart);
-            let mut flow = Flow::new(simd, &self.dynamics, chart, &[]);
+            let mut descent = Descent::new(simd, self, chart);
             move |judge: &mut Judge<S>| {
                 let c_min = judge.levels.c_min.unwrap_or(f32::NAN);
                 if set.suppose(judge, None, c_min) {
-                    flow.enclose(judge);
-                    set.v.enclose_change(&flow.motion, Change::Step);
-                    set.v.change.add(&set.v.value, 1.0);
-                    judge.require(&set.v.change, 1.0, c_min.into(), &set.v.blame);
+                    descent.require(judge, &mut set.v, 1.0, c_min.into());
                 }
             }
         })
@@ -133,7 +130,7 @@ impl Problem<'_> {
             return Err(refuted(Obligation::Witness, "the stored point is out of range"));
         }
         let states = witness.iter().map(|&x| Form::constant(0, Ball::exact(x.into()))).collect();
-        let chart = &Chart { dimension: 0, states, parameters: Vec::new(), limits: Vec::new() };
+        let chart = &Chart::of_states(0, states);
         let (denial, level) = ("the stored point is outside the set", prover.levels.c_max.into());
         self.stays_below(prover, Statement { obligation: Obligation::Witness, denial, chart }, level)
     }
@@ -145,7 +142,8 @@ impl Problem<'_> {
             return Err(refuted(Obligation::Form, "there is no such state, sign or bound"));
         }
         let is_digital = self.dynamics.change() == Change::Step;
-        let (simd, chart) = (prover.simd, &self.chart(if is_digital { &self.ranges.parameters } else { &[] }, None));
+        let (simd, chart) =
+            (prover.simd, &self.chart(if is_digital { &self.ranges.parameters } else { self.setpoints() }, None));
         prover.cover(Statement { obligation: Obligation::Settled, denial: "the state passes the bound", chart }, || {
             let mut set = Set::new(simd, &self.certificate.network, chart);
             let mut at_tick = Forms::new(simd, chart.dimension, vec![chart.states[state].clone()]);
@@ -162,5 +160,42 @@ impl Problem<'_> {
                 }
             }
         })
+    }
+}
+
+/// Bounds V's change along the motion.
+pub(super) struct Descent<'a, S: Simd> {
+    simd: S,
+    kind: Change,
+    is_disturbed: bool,
+    flow: Flow<'a, S>,
+    /// Present for a digital controller under disturbances.
+    ahead: Option<Ahead<S>>,
+}
+
+impl<'a, S: Simd> Descent<'a, S> {
+    pub fn new(simd: S, problem: &'a Problem, chart: &Chart) -> Self {
+        let (flow, kind) = (Flow::new(simd, &problem.dynamics, chart, &[]), problem.dynamics.change());
+        let ahead = (flow.is_disturbed() && kind == Change::Step).then(|| {
+            let shear = problem.metric.shear(None).map(|shear| along_updates(shear, &problem.certificate.system));
+            Ahead::new(simd, &problem.certificate.network, &problem.ranges.frame(shear), chart)
+        });
+        Self { simd, kind, is_disturbed: !problem.ranges.disturbances.is_empty(), flow, ahead }
+    }
+
+    /// After `v` is enclosed, requires that its change plus `weight * V` is below `level`, whatever the disturbances do.
+    pub fn require(&mut self, judge: &mut Judge<S>, v: &mut Value<S>, weight: f64, level: f64) {
+        self.flow.enclose(judge);
+        v.enclose_change_along(self.simd, &mut self.flow, self.kind);
+        if let Some(ahead) = &mut self.ahead {
+            judge.require_defined(ahead.add_to(self.simd, &mut v.change, &self.flow));
+        }
+        if weight != 0.0 {
+            v.change.add(&v.value, weight);
+        }
+        if self.is_disturbed {
+            judge.admit_doubt();
+        }
+        judge.require(&v.change, 1.0, level, &v.blame);
     }
 }

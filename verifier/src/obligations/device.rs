@@ -22,7 +22,7 @@ impl Problem<'_> {
         if !needed.is_some_and(|needed| needed <= certificate.error_bound) {
             return Err(refuted(Obligation::Device, "the stored error bound is too small"));
         }
-        let (denial, chart) = ("V passes its stored ceiling there", &self.ranges.chart(&[], None, None));
+        let (denial, chart) = ("V passes its stored ceiling there", &self.ranges.chart(self.setpoints(), None, None));
         self.stays_below(
             prover,
             Statement { obligation: Obligation::Device, denial, chart },
@@ -60,7 +60,7 @@ impl Problem<'_> {
             Err(_) => Form::constant(wide.len(), Ball::exact(low)),
         };
         let states = ends.iter().enumerate().map(state).collect();
-        let chart = &Chart { dimension: wide.len(), states, parameters: Vec::new(), limits: Vec::new() };
+        let chart = &Chart::of_states(wide.len(), states);
         let denial = "that state may be called outside";
         self.stays_below(prover, Statement { obligation: Obligation::Device, denial, chart }, level)
     }

@@ -4,10 +4,12 @@ mod core;
 mod decrease;
 mod device;
 mod path;
+mod recovery;
 mod rounding;
 mod safety;
 
 pub(crate) use self::core::cores_contract;
+pub use recovery::Band;
 pub use rounding::error_bound;
 
 use crate::certificate::{Certificate, Claim};
@@ -70,7 +72,7 @@ pub(crate) fn prove(
 }
 
 pub(crate) fn levels_of(certificate: &Certificate) -> Levels {
-    Levels { c_min: certificate.c_min(), c_max: certificate.c_max }
+    Levels { c_min: certificate.inner_level(), c_max: certificate.c_max }
 }
 
 /// Hands statements to the kernel, all at the same levels.
@@ -137,7 +139,7 @@ impl<'a> Problem<'a> {
         let loaded = roacert_runtime::Certificate::load(bytes).ok().zip(Certificate::from_bytes(bytes).ok());
         let (runtime, certificate) = loaded.ok_or(refuted(Obligation::Form, "the certificate is malformed"))?;
         let ranges = ranges(&certificate.system)?;
-        let (dynamics, metric) = (Dynamics::new(&certificate.system, ranges.period), Metric::new(&certificate));
+        let (dynamics, metric) = (Dynamics::new(&certificate.system, &ranges), Metric::new(&certificate));
         Ok(Self { runtime, certificate, ranges, dynamics, metric })
     }
 
@@ -151,7 +153,7 @@ impl<'a> Problem<'a> {
         })
     }
 
-    fn meet<S: Simd>(&self, obligation: Obligation, prover: &mut Prover<S>) -> Proof {
+    pub fn meet<S: Simd>(&self, obligation: Obligation, prover: &mut Prover<S>) -> Proof {
         match obligation {
             // No problem is made without it.
             Obligation::Form => Ok(()),
@@ -169,6 +171,17 @@ impl<'a> Problem<'a> {
     /// The ranges or one of their faces, for `parameters`.
     fn chart(&self, parameters: &[Ball], face: Option<(usize, usize)>) -> Chart {
         self.ranges.chart(parameters, face, self.metric.shear(face.map(|(fixed, _)| fixed)).as_deref())
+    }
+
+    /// The ranges for all parameters, with a coordinate for each value of the noise at a tick.
+    fn noisy_chart(&self) -> Chart {
+        let noise = self.dynamics.noise();
+        Chart { noise: noise.len(), ..self.chart(&[&self.ranges.parameters, noise].concat(), None) }
+    }
+
+    /// The spans of the setpoints, which V reads too.
+    fn setpoints(&self) -> &[Ball] {
+        &self.ranges.parameters[..self.ranges.setpoints.len()]
     }
 
     /// Each core with its rate; none for a trap.

@@ -15,7 +15,7 @@ use crate::system::Constraint;
 use fearless_simd::prelude::*;
 
 impl Problem<'_> {
-    /// The motion is defined on S. Every operation is continuous where it is defined, so the motion is too.
+    /// The motion is defined on S. Every operation is continuous where it is defined, but at its jumps.
     pub(super) fn defined<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
         let (simd, chart) = (prover.simd, &self.chart(&self.ranges.parameters, None));
         let denial = "the dynamics are undefined there";
@@ -98,7 +98,7 @@ impl Problem<'_> {
             Statement { obligation: Obligation::Constraints, denial: "a constraint is broken there", chart };
         prover.cover(statement, || {
             let mut set = Set::new(simd, &self.certificate.network, chart);
-            let mut inputs = Forms::new(simd, chart.dimension, [&chart.states[..], &chart.parameters].concat());
+            let mut inputs = Forms::new(simd, chart.dimension, chart.inputs(&[], &self.ranges.disturbances));
             let mut evaluator = Evaluator::new(simd, fresh, chart.dimension);
             move |judge: &mut Judge<S>| {
                 if set.suppose_in_s(judge) {

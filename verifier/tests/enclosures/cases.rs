@@ -111,7 +111,8 @@ impl Boxes {
     pub fn new(random: &mut Random, states: usize, parameters: usize, widest: f64, wild: f64) -> Self {
         let dimension = random.count(1..6);
         let mut forms = |count| (0..count).map(|_| random.form(dimension, wild)).collect();
-        let chart = Chart { dimension, states: forms(states), parameters: forms(parameters), limits: Vec::new() };
+        let chart = Chart::of_states(dimension, forms(states));
+        let chart = Chart { parameters: forms(parameters), ..chart };
         let sizes = [1.0, 0.5, 0.2, 0.1, 0.03, 1e-2, 1e-4, 1e-12].map(|size| size * widest);
         let side = |_| {
             let radii = sizes.map(|size| size * random.between(0.2, 1.0));
@@ -160,6 +161,7 @@ pub fn postfix(graph: &mut Graph, text: &str) -> Id {
                 let (b, a) = (pop(), pop());
                 Node::Binary(op, a, b)
             }
+            ("switch", _) => Node::Unary(Unary::Switch, pop()),
             ("x", _) => Node::State(0),
             ("y", _) => Node::State(1),
             ("u", _) => Node::Held(0),

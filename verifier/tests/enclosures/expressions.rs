@@ -7,8 +7,10 @@ use roacert_verifier::enclosure::LANES;
 use roacert_verifier::enclosure::tape::{Evaluator, Tape};
 use roacert_verifier::graph::{Binary, Binary::*, Graph, Input, Node, Unary, Unary::*};
 
-pub const EVERY_OP: (&[Unary], &[Binary]) =
-    (&[Neg, Square, Abs, Sqrt, Exp, Ln, Sin, Cos, Atan, Tanh, Softplus], &[Add, Sub, Mul, Div, Min, Max]);
+pub const EVERY_OP: (&[Unary], &[Binary]) = (
+    &[Neg, Square, Abs, Sqrt, Exp, Ln, Sin, Cos, Atan, Tanh, Softplus, Switch, Floor],
+    &[Add, Sub, Mul, Div, Min, Max],
+);
 
 /// What is said of a tape's only output on one box.
 struct Said {

@@ -10,12 +10,12 @@ use roacert_verifier::enclosure::model::Model;
 use roacert_verifier::graph::{Binary::*, Graph, Id, Node, Unary::*};
 use roacert_verifier::judge::Judge;
 use roacert_verifier::region::Ranges;
-use roacert_verifier::system::{Motion, Ranged, Sampling, State, System};
+use roacert_verifier::system::{Motion, Ranged, Sampling, State, System, Uncertainty};
 use rug::Float;
 
 /// Steps of the oracle's integrator in each substep. Its error is 10^-6 of the enclosure's last term.
-const STEPS: usize = 32;
-const INTEGRATOR_BITS: u32 = 192;
+pub const STEPS: usize = 32;
+pub const INTEGRATOR_BITS: u32 = 192;
 /// The direction in which the Jacobian is checked.
 const TANGENT: [f64; 3] = [1.0, -0.5, 0.25];
 
@@ -24,10 +24,11 @@ pub fn system(rates: &[&str], sampling: Option<[&str; 2]>) -> System {
     let mut graph = Graph::default();
     let motions = rates.iter().map(|rate| Motion::Rate(postfix(&mut graph, rate))).collect();
     let sampling = sampling.map(|texts| texts.map(|text| postfix(&mut graph, text)));
-    assemble(graph, motions, 0, sampling)
+    assemble(graph, motions, &[], sampling)
 }
 
-fn assemble(mut graph: Graph, motions: Vec<Motion>, parameters: usize, sampling: Option<[Id; 2]>) -> System {
+/// Every range is from -2 to 2.
+pub fn assemble(mut graph: Graph, motions: Vec<Motion>, ranged: &[Uncertainty], sampling: Option<[Id; 2]>) -> System {
     let range = [-2, 2].map(|end| graph.integer(end));
     let state = |motion| State { name: String::new(), unit: String::new(), range, motion };
     System {
@@ -35,7 +36,8 @@ fn assemble(mut graph: Graph, motions: Vec<Motion>, parameters: usize, sampling:
         name: String::new(),
         graph,
         states: motions.into_iter().map(state).collect(),
-        ranged: vec![Ranged { name: String::new(), range }; parameters],
+        setpoints: 0,
+        ranged: ranged.iter().map(|&kind| Ranged { name: String::new(), range, kind, unit: String::new() }).collect(),
         constants: Vec::new(),
         signals: Vec::new(),
         constraints: Vec::new(),
@@ -56,26 +58,29 @@ fn random_system(random: &mut Random, corners: bool) -> System {
         Motion::Rate(graph.binary(Sub, term, leaves[coupled]))
     });
     let period = graph.push(Node::Decimal { digits: random.pick(&[1, 20, 100, 300, 600]), exponent: -3 });
-    assemble(graph, vec![rates[0], rates[1], Motion::Update(update)], 1, Some([period, hold]))
+    assemble(graph, vec![rates[0], rates[1], Motion::Update(update)], &[Uncertainty::Parameter], Some([period, hold]))
 }
 
-/// The states at each half of a substep, by the classical Runge-Kutta method in MPFR.
-fn integrate(system: &System, start: &[Float], ranged: &[Float], substeps: usize) -> Vec<Vec<Float>> {
+/// The states at each half of a substep, by the classical Runge-Kutta method in MPFR. `ranged` has the values at the tick,
+/// and then those of each step, for as long as they change.
+pub fn integrate(system: &System, start: &[Float], ranged: &[Vec<Float>], substeps: usize) -> Vec<Vec<Float>> {
     let (sampling, motions) = (system.sampling.as_ref().unwrap(), system.motions());
     let moves = |i: usize| matches!(system.states[i].motion, Motion::Rate(_));
-    let held = evaluate(&system.graph, &sampling.holds, [start, ranged, &[]]);
-    let rates = |x: &[Float]| evaluate(&system.graph, &motions, [x, ranged, &held]);
+    let held = evaluate(&system.graph, &sampling.holds, [start, &ranged[0], &[]]);
+    let rates =
+        |x: &[Float], step: usize| evaluate(&system.graph, &motions, [x, &ranged[step.min(ranged.len() - 1)], &held]);
     let h = evaluate(&system.graph, &[sampling.period], [start, &[], &[]]).remove(0) / (STEPS * substeps) as u32;
     let advance = |x: &[Float], rate: &[Float], parts: u32| -> Vec<_> {
         (0..x.len()).map(|i| if moves(i) { h.clone() / parts * &rate[i] + &x[i] } else { x[i].clone() }).collect()
     };
-    let updated = rates(start).into_iter().enumerate().map(|(i, next)| if moves(i) { start[i].clone() } else { next });
+    let updated =
+        rates(start, 0).into_iter().enumerate().map(|(i, next)| if moves(i) { start[i].clone() } else { next });
     let (mut x, mut states) = (updated.collect::<Vec<_>>(), Vec::new());
     for step in 1..=STEPS * substeps {
-        let k1 = rates(&x);
-        let k2 = rates(&advance(&x, &k1, 2));
-        let k3 = rates(&advance(&x, &k2, 2));
-        let k4 = rates(&advance(&x, &k3, 1));
+        let k1 = rates(&x, step);
+        let k2 = rates(&advance(&x, &k1, 2), step);
+        let k3 = rates(&advance(&x, &k2, 2), step);
+        let k4 = rates(&advance(&x, &k3, 1), step);
         x = [(k1, 6), (k2, 3), (k3, 3), (k4, 6)].iter().fold(x, |x, (rate, parts)| advance(&x, rate, *parts));
         if step % (STEPS / 2) == 0 {
             states.push(x.clone());
@@ -119,9 +124,9 @@ fn check(
     })
 }
 
-fn lower(system: &System, tangent: bool) -> Dynamics {
-    let period = Ranges::new(system).unwrap().period;
-    if tangent { Dynamics::with_tangent(system, period) } else { Dynamics::new(system, period) }
+pub fn lower(system: &System, tangent: bool) -> Dynamics {
+    let ranges = &Ranges::new(system).unwrap();
+    if tangent { Dynamics::with_tangent(system, ranges) } else { Dynamics::new(system, ranges) }
 }
 
 fn check_random_systems(corners: bool, tangent: bool) {
@@ -136,7 +141,7 @@ fn check_random_systems(corners: bool, tangent: bool) {
             let at: Vec<_> =
                 boxes.at(sample.0, &sample.1).iter().map(|x| Float::with_val(INTEGRATOR_BITS, x)).collect();
             let outputs = |start: &[Float]| -> Vec<_> {
-                let states = integrate(&system, start, &at[3..], substeps);
+                let states = integrate(&system, start, &[at[3..].to_vec()], substeps);
                 let step = states[states.len() - 1].iter().zip(start).map(|(end, start)| real(0) + end - start);
                 step.chain(states.iter().step_by(2).flatten().cloned()).collect()
             };
@@ -229,4 +234,14 @@ fn a_solution_that_crosses_a_corner_between_ticks_is_held() {
         vec![(x[0].clone() + &waited + 1) * (real(0.75) - waited).exp() - 1]
     };
     check_solution(&["x 0 max 1 +"], ["75e-2", "0"], solution, 0.99);
+}
+
+#[test]
+fn a_solution_that_meets_a_jump_between_ticks_is_held() {
+    // x' = 1 below zero, and 2 above.
+    let crossing: Solution = |x| vec![x[0].clone() + 1.5 - (-x[0].clone()).clamp(&0, &0.75)];
+    check_solution(&["x switch 1 +"], ["75e-2", "0"], crossing, 0.99);
+    // x' = -sign(x), which slides along zero once it is there.
+    let sliding: Solution = |x| vec![x[0].clone() - x[0].clone().clamp(&-0.75, &0.75)];
+    check_solution(&["1 x switch 2 * -"], ["75e-2", "0"], sliding, 0.99);
 }

@@ -8,6 +8,7 @@ macro_rules! on_each_level {
 }
 
 mod cases;
+mod disturbances;
 mod expressions;
 mod flow;
 mod intervals;

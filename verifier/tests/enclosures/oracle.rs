@@ -77,6 +77,9 @@ fn unary(op: Unary, a: Float) -> Float {
         Unary::Atan => a.atan(),
         Unary::Tanh => a.tanh(),
         Unary::Softplus => (-a.clone().abs()).exp().ln_1p() + (a.clone().abs() + a) / 2,
+        Unary::Switch if a.is_nan() => a,
+        Unary::Switch => real(a > 0),
+        Unary::Floor => a.floor(),
         Unary::Step => unreachable!("the oracle differentiates by differences"),
     }
 }

@@ -68,7 +68,7 @@ fn enclose<S: Simd>(simd: S, tape: &Tape, boxes: &Boxes, weights: &[Form]) -> Ve
     let mut models = vec![Model::affine(simd, d); 2];
     weights.iter().zip(&mut models).for_each(|(form, model)| form.over(model, &boxes.sides(simd)));
     // A second call shows whether the first has left anything behind.
-    let [net, again] = [(); 2].map(|()| evaluator.weigh(&models).unwrap());
+    let [net, again] = [(); 2].map(|()| evaluator.weigh(&models, usize::MAX).unwrap().0);
     assert_eq!((net.simd_eq(again).to_bitmask() & defined), defined);
     let summed = models[0].size() * evaluator.model(0).remainder + models[1].size() * evaluator.model(1).remainder;
     let outputs = [0, 1].map(|i| Enclosure::of(simd, evaluator.model(i), defined));
@@ -132,6 +132,29 @@ fn weighing_back_bounds_the_error_of_any_expressions() {
         (0..2).map(|_| random.expression(graph, &shared, 2, EVERY_OP)).collect()
     };
     check(sharing, false, 1000).checked_at_least(0.01);
+}
+
+#[test]
+fn where_layers_cancel_exactly_their_rounding_is_left() {
+    let cancelling = |random: &mut Random, graph: &mut Graph, leaves: &[Id]| {
+        let mut sum = |weights: &[f32], inputs: &[Id]| {
+            let terms = Vec::from_iter(weights.iter().zip(inputs).map(|(weight, &input)| {
+                let weight = graph.push(Node::Single(weight.to_le_bytes()));
+                graph.binary(Binary::Mul, weight, input)
+            }));
+            terms.into_iter().reduce(|a, b| graph.binary(Binary::Add, a, b)).unwrap()
+        };
+        let mut rows = Vec::new();
+        for _ in 0..3 {
+            let [a, b] = [(); 2].map(|()| [(); 3].map(|()| random.count(1..1 << 20) as f32 / 1024.0));
+            rows.extend([a, b, [0, 1, 2].map(|j| -a[j] - b[j])]);
+        }
+        let sums = Vec::from_iter(rows.iter().map(|row| sum(row, leaves)));
+        [[1.5, 2.5, 3.5], [-4.5, 5.5, 6.5]]
+            .map(|weights| sum(weights.map(|weight| [weight; 3]).as_flattened(), &sums))
+            .into()
+    };
+    check(cancelling, false, 20);
 }
 
 #[test]

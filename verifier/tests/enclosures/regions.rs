@@ -77,7 +77,7 @@ fn charts_cover_the_exact_ranges_and_the_runtime_s_ranges_lie_within_them() {
 fn the_parts_of_a_parameter_s_range_leave_no_gap() {
     let mut system = system(&["0"], None);
     let range = ["-1e-1", "7e-1"].map(|end| postfix(&mut system.graph, end));
-    system.ranged = vec![Ranged { name: String::new(), range }; 2];
+    system.ranged = vec![Ranged { name: String::new(), range, kind: Default::default(), unit: String::new() }; 2];
     let (ranges, exact) = (Ranges::new(&system).unwrap(), evaluate(&system.graph, &range, [&[real(0)], &[], &[]]));
     for count in 1..=u8::MAX {
         for (parameter, parts, stride) in [(0, [count, 3], 1), (1, [3, count], 3)] {

@@ -11,7 +11,11 @@ impl<'a> Parser<'a> {
         if let Some(message) = refusal(name) {
             return refuse(span, message);
         }
-        if is_function(name) {
+        if name == "applied" && matches!(self.tokens.token, Token::Name(_)) {
+            let (signal, span) = (crate::names::composed(self.tokens.spelling()), self.tokens.advance());
+            self.emit_name(&signal, Mention::Applied, &span);
+            self.close(open, ')')?;
+        } else if is_function(name) {
             let (count, options) = self.enclosed(open, ')', |parser| parser.arguments(name))?;
             let function = functions::find(name, count, &options).or_else(|message| refuse(span, message))?;
             self.emit(Operation::Call(function, count), span);
@@ -36,8 +40,11 @@ impl<'a> Parser<'a> {
                 options.push(self.option()?);
             } else if self.tokens.spelling() == "dtype" && self.tokens.following().token == Token::Symbol('=') {
                 self.float_type()?;
+            } else if name.ends_with("Piecewise") {
+                self.piece()?;
+                count += 2;
             } else {
-                self.sum()?;
+                self.any()?;
                 count += 1;
             }
             if self.eat(&[',']).is_none() {

@@ -1,6 +1,7 @@
 //! Parses the operators, names and numbers of an expression.
 
 mod calls;
+mod conditions;
 mod matrices;
 
 use super::error::{Fault, Span, refuse};
@@ -16,7 +17,7 @@ const MAX_NESTING: usize = 100;
 
 /// Parses one expression. `place` maps bytes of `text` to bytes of the file.
 pub(super) fn expression(text: &str, place: &dyn Fn(Span) -> Span) -> Result<Expression, Fault> {
-    Parser::run(text, place, |parser| parser.sum().map(|()| parser.take()))
+    Parser::run(text, place, |parser| parser.any().map(|()| parser.take()))
 }
 
 /// Parses `a >= b`, `b <= a`, or a chain of them, to pairs of the greater and the lesser side.
@@ -123,10 +124,12 @@ impl<'a> Parser<'a> {
             return refuse(&self.tokens.span, format!("an expression may be nested at most {MAX_NESTING} deep"));
         }
         self.depth += 1;
-        let power = if let Some((sign, span)) = self.eat(&['+', '-']) {
+        let power = if let Some((sign, span)) = self.eat(&['+', '-', '~']) {
             let power = self.factor()?;
-            if sign == '-' {
-                self.emit(Operation::Negative, &span);
+            match sign {
+                '-' => self.emit(Operation::Negative, &span),
+                '~' => self.emit(Operation::Call(Function::Not, 1), &span),
+                _ => {}
             }
             power
         } else {
@@ -178,7 +181,7 @@ impl<'a> Parser<'a> {
         let span = self.tokens.advance();
         match token {
             Token::End => refuse(&span, "the expression ends where a number, a name or `(` is expected"),
-            Token::Symbol('(') => self.enclosed(&span, ')', Self::sum),
+            Token::Symbol('(') => self.enclosed(&span, ')', Self::any),
             Token::Symbol('[') => self.matrix(&span),
             Token::Symbol('^' | '*' | '/' | '@' | ')' | ']' | ',' | '\'' | DOT_T | '≥' | '≤') => {
                 refuse(&span, format!("expected a number, a name or `(`, not `{}`", &self.tokens.text[span.clone()]))
@@ -247,7 +250,7 @@ impl<'a> Parser<'a> {
         let message = match self.tokens.token {
             Token::Symbol(close @ (')' | ']')) => format!("this `{close}` closes nothing"),
             Token::Symbol(',') => "unexpected `,`; write decimals with a point, as in `0.5`".into(),
-            Token::Symbol('≥' | '≤') => "a comparison belongs in `constraints`, outside any brackets".into(),
+            Token::Symbol('≥' | '≤') => "a condition in a matrix or an index needs round brackets".into(),
             Token::Symbol(other) if other != '(' => stray(other),
             _ => "an operator is missing here; write a product with `*`, as in `2*x`".into(),
         };

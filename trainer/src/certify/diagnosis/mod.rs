@@ -7,10 +7,10 @@ mod sides;
 
 pub use obstacle::Obstacle;
 
-use super::cores::{self, Cores};
+use super::cores::Cores;
 use super::figures::{down, magnitude, up};
 use super::{Eigenvalue, Linearisation, NewRange, Place, Reason, Schedule};
-use crate::simulate::{Equilibrium, Plant, Stability};
+use crate::simulate::{Equilibrium, Plant, Stability, number};
 use nalgebra::{DMatrix, DVector};
 use operations::{AT, Singularities, tight_constraint};
 use rand::{RngExt, SeedableRng};
@@ -53,8 +53,11 @@ impl Diagnosis<'_> {
         Ok(ends)
     }
 
-    fn stays_stable(self, nominal: &Equilibrium, parameters: &[f64]) -> Result<Equilibrium, Reason> {
-        self.stable(&nominal.state, parameters).map_err(|reason| Reason::AtSomeParameters(reason.into()))
+    /// The same for these parameters, though perhaps without room.
+    pub fn stays_stable(self, nominal: &Equilibrium, parameters: &[f64]) -> Result<Equilibrium, Reason> {
+        let moved = self.plant.moved_equilibrium(&nominal.state, parameters);
+        self.stable(&moved.as_ref().unwrap_or(nominal).state, parameters)
+            .map_err(|reason| Reason::AtSomeParameters(reason.into()))
     }
 
     fn stable(self, guess: &[f64], parameters: &[f64]) -> Result<Equilibrium, Reason> {
@@ -157,7 +160,11 @@ impl Diagnosis<'_> {
 
     /// What rules out a core at a point where the dynamics are not smooth.
     fn singularity(self, point: &[f64], found: Option<&Equilibrium>) -> Option<Reason> {
-        let (Singularities { unbounded, corners, .. }, at) = (Singularities::at(self.system, point), self.place(point));
+        let (Singularities { unbounded, corners, jump, .. }, at) =
+            (Singularities::at(self.system, point), self.place(point));
+        if let Some(operation) = jump {
+            return Some(Reason::OnAJump { at, operation });
+        }
         if let Some(operation) = unbounded {
             return Some(Reason::UnboundedSlope { at, operation });
         }
@@ -219,7 +226,7 @@ impl Diagnosis<'_> {
         let (period, time_constant) = (self.plant.period?, fastest_rate(self.system).recip());
         let has_core = |&shorter: &f64| {
             let mut system = self.system.clone();
-            let node = cores::decimal(&mut system.graph, shorter);
+            let node = number(&mut system.graph, shorter);
             system.sampling.iter_mut().for_each(|sampling| sampling.period = node);
             let plant = Plant::new(&system);
             let found = plant.equilibrium(&nominal.state, &plant.middle_parameters());

@@ -31,14 +31,15 @@ impl Obstacle {
         let Some(Failure { obligation, point: Some(Point { state, parameters }), .. }) = failure else {
             return nameless(if certificate.c_max >= certificate.ceiling { Limit::Range } else { Limit::ProofCost });
         };
-        let (system, point) = (problem.system, [&state[..], &parameters].concat());
+        let (system, known) = (problem.system, [&state[..], &parameters].concat());
+        let point = [&known[..], &problem.plant.middle_parameters()[parameters.len()..]].concat();
         let (limit, names) = match obligation {
             Obligation::Faces => (Limit::Range, vec![nearest_end(problem, &point)]),
             Obligation::Constraints => (Limit::Constraint, Vec::from_iter(nearest_constraint(system, &point))),
             Obligation::Defined => (Limit::Domain, Vec::from_iter(nearest_singularity(system, &point))),
             _ => (Limit::Decrease, nonlinearity(problem, certificate, &point)),
         };
-        Self { limit, at: Some(Place::new(system, &point)), names }
+        Self { limit, at: Some(Place::new(system, &known)), names }
     }
 }
 
@@ -58,16 +59,18 @@ fn nearest_end(Problem { plant, system, .. }: &Problem, point: &[f64]) -> String
         let ([low, high], step) = (plant.ranges[*i], if plant.period.is_some() { motions[*i] } else { 0.0 });
         (point[*i] + step - low.midpoint(high)).abs() / (high - low)
     };
-    let state = (0..plant.states()).max_by(|a, b| outwardness(a).total_cmp(&outwardness(b)));
+    let state = (0..plant.moving()).max_by(|a, b| outwardness(a).total_cmp(&outwardness(b)));
     system.states[state.unwrap_or(0)].name.clone()
 }
 
 /// The limits that have switched since the equilibrium, or else the dynamics whose nonlinear part raises V most.
 fn nonlinearity(problem: &Problem, certificate: &Certificate, point: &[f64]) -> Vec<String> {
-    let (Some(nominal), plant, n) = (problem.nominal(), problem.plant, problem.plant.states()) else {
+    let (plant, n) = (&problem.aim.plant, problem.plant.moving());
+    let Some(nominal) = problem.nominal().and_then(|nominal| plant.moved_equilibrium(&nominal.state, &point[n..]).ok())
+    else {
         return Vec::new();
     };
-    let limits = switched_corners(problem.system, &[&nominal.state, &point[n..]].concat(), point);
+    let limits = switched_corners(&problem.aim.system, &[&nominal.state, &point[n..]].concat(), point);
     if !limits.is_empty() {
         return limits;
     }
@@ -75,8 +78,9 @@ fn nonlinearity(problem: &Problem, certificate: &Certificate, point: &[f64]) -> 
     let offset =
         (DVector::from_column_slice(&point[..n]) - DVector::from_column_slice(&nominal.state)).component_div(&halves);
     let excess = DVector::from(plant.motions(point).values) - (&nominal.jacobian * offset).component_mul(&halves);
-    let rise =
-        |i: &usize| function.approximate(point, &Vec::from_iter((0..n).map(|j| excess[j] * f64::from(*i == j)))).1;
+    let rise = |i: &usize| {
+        excess[*i] * function.approximate(point, &Vec::from_iter((0..point.len()).map(|j| f64::from(*i == j)))).1
+    };
     let worst = (0..n).filter(|i| rise(i) > 0.0).max_by(|a, b| rise(a).total_cmp(&rise(b)));
     Vec::from_iter(worst.map(|i| format!("dynamics.{}", problem.system.states[i].name)))
 }

@@ -1,5 +1,6 @@
 //! The operations of the dynamics that are singular at a point, and the constraints that are tight there.
 
+use crate::simulate::jump_lead;
 use crate::system_file::expression_text_by_signals;
 use roacert_verifier::graph::{Binary, Graph, Id, Input, Node, Unary};
 use roacert_verifier::system::{Motion, System};
@@ -16,7 +17,9 @@ pub struct Singularities {
     pub unbounded: Option<String>,
     /// The `abs`, `min` and `max` that switch.
     pub corners: Vec<String>,
-    /// Whether one of those acts between a digital controller's ticks.
+    /// The first jump there, or so near that simulation can't tell it from there.
+    pub jump: Option<String>,
+    /// Whether one of the corners acts between a digital controller's ticks.
     pub between_ticks: bool,
 }
 
@@ -40,6 +43,12 @@ impl Singularities {
                 }
             }
         }
+        let mut graph = system.graph.clone();
+        found.jump = system.jumps().into_iter().find_map(|id| {
+            let (lead, width) = jump_lead(system, &mut graph, system.graph.node(id), id)?;
+            (probe(system, &graph, &[lead], point, AT).into_iter().next()?.0.abs() <= width)
+                .then(|| expression_text_by_signals(system, id))
+        });
         found
     }
 }
@@ -59,7 +68,9 @@ fn suspects(system: &System) -> (Graph, Vec<(Id, Id, bool)>) {
             | Unary::Cos
             | Unary::Atan
             | Unary::Tanh
-            | Unary::Softplus => None,
+            | Unary::Softplus
+            | Unary::Switch
+            | Unary::Floor => None,
         },
         Node::Binary(op, a, b) => match op {
             Binary::Div => Some((id, b, false)),

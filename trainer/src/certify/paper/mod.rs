@@ -156,8 +156,14 @@ impl Paper {
         let closed_form = epsilons.fold(0.0, f64::max);
 
         let problem = prover.problem;
-        let draft =
-            |start| Proposal::draft(problem, problem.cores(), &network, Levels { start, least: 0.0, step: RETREAT });
+        let draft = |start| {
+            Proposal::draft(
+                problem,
+                problem.cores(),
+                &network,
+                Levels { start, least: 0.0, step: RETREAT, inner: None },
+            )
+        };
         let kept =
             grid::propose(&draft(f32::MAX)?.certificate, prover.problem.plant, closed_form, prover.schedule.budget())?;
         let mut proposal = draft(kept.level)?;

@@ -18,7 +18,7 @@ pub fn explain(error: &CertifyError, arguments: &Arguments) -> Failure {
 
 fn request_hint(request: &BadRequest) -> Option<&'static str> {
     match request {
-        BadRequest::NeedsDefaultMethod { .. } => Some("Leave out --method, or else --trap and --from"),
+        BadRequest::NeedsDefaultMethod { .. } => Some("Leave out --method"),
         BadRequest::OtherStates { .. } | BadRequest::NoEarlierNetwork => Some("Leave out --from"),
         _ => None,
     }
@@ -31,6 +31,7 @@ fn reason_hint(reason: &Reason, arguments: &Arguments) -> Option<&'static str> {
         Reason::NoEquilibrium { .. } | Reason::Unstable { .. } => Some("If the loop settles on a cycle, use --trap"),
         Reason::Marginal { .. }
         | Reason::UnboundedSlope { .. }
+        | Reason::OnAJump { .. }
         | Reason::UnstableSide { .. }
         | Reason::NoSharedQuadratic { .. }
         | Reason::CornerBetweenTicks { .. }

@@ -1,10 +1,11 @@
 //! What `certify` prints once it has proved something. `docs/certify.md` describes it.
 
 use super::kept::{Kept, Why};
-use crate::Certified;
-use crate::certify::figures::{at_least, at_most, bounds, inward, sampled, sampled_percent, short, within};
-use crate::certify::{LeftOut, Limit};
+use crate::certify::figures::{at_least, at_most, bounds, inward, percent, sampled, sampled_percent, short, within};
+use crate::certify::{LeftOut, Limit, Recovery};
 use crate::verifier::certificate::Claim;
+use crate::verifier::system::{State, System};
+use crate::{Certified, Method};
 use serde::Serialize;
 use std::time::Duration;
 
@@ -47,26 +48,41 @@ impl<'a> Summary<'a> {
             rows.push(("try", self.advice()));
         }
         rows.extend([("c_max", at_most(certificate.c_max.into())), inner]);
-        for (state, &ends) in system.states.iter().zip(final_bounds.iter().flatten()) {
-            let [low, high] = bounds(ends);
-            rows.push(("ends with", format!("{low} <= {} <= {high} {}", state.name, state.unit)));
+        let limits = final_bounds.iter().flatten();
+        rows.extend(system.states.iter().zip(limits).map(|(state, &ends)| ("ends with", bounds_text(state, ends))));
+        match &self.certified.recovery {
+            Some(recovery) if final_bounds.is_some() => {
+                rows.push(("recovery", format!("at most {} s to get there", at_least(recovery.seconds))));
+            }
+            Some(recovery) => rows.extend(recovery_rows(system, recovery)),
+            None if certificate.method == Method::Default.name() => {
+                rows.push(("recovery", "`roacert verify --recovery-time` proves how long it takes".into()));
+            }
+            None => {}
         }
         rows.push(("size", format!("{} bytes", certificate.to_bytes().len())));
         rows.push(("time", format!("{:.1} s", self.seconds)));
         let controller = match system.period().map(short).zip(system.sampling.as_ref()) {
             Some((period, sampling)) => {
-                let delay = if sampling.delay == 0 { "no delay" } else { "a delay of 1 tick" };
+                let delay = match sampling.delay {
+                    0 => "no delay".into(),
+                    1 => "a delay of 1 tick".into(),
+                    ticks => format!("a delay of {ticks} ticks"),
+                };
                 format!("a digital controller with a period of {period} s and {delay}")
             }
             None => "a continuous-time controller. For the loop that firmware runs, add [sampling] to the system file"
                 .into(),
         };
-        let rows: String = rows.iter().map(|(name, text)| format!("  {name:11} {}\n", text.trim_end())).collect();
-        let claim = certificate.claim.name();
+        let rows = rows_text(&rows);
+        let (claim, inputs) = (certificate.claim.name(), inputs_text(system));
         let kept = self.kept.map(kept_text).unwrap_or_default();
         let left_out = self.certified.left_out.as_ref().map(left_out_text).unwrap_or_default();
         let output = self.output.as_ref().map(|output| format!(": {output}")).unwrap_or_default();
-        format!("proved a {claim} for {}{output}\n{rows}The claim is for {controller}.\n{kept}{left_out}", system.name)
+        format!(
+            "proved a {claim} for {}{output}\n{rows}The claim is for {controller}.\n{inputs}{kept}{left_out}",
+            system.name
+        )
     }
 
     /// The equilibrium, and a row for each state's reach.
@@ -115,7 +131,8 @@ impl<'a> Summary<'a> {
         } else {
             "an unknown share".into()
         };
-        format!("{}, {share} of {whole}", sampled(volume, volume_error))
+        let least = self.certified.least_coverage.map(|least| format!("; {} at the worst setpoint", percent(least)));
+        format!("{}, {share} of {whole}{}", sampled(volume, volume_error), least.unwrap_or_default())
     }
 
     fn limit(&self) -> String {
@@ -130,6 +147,36 @@ impl<'a> Summary<'a> {
         let names = if blocked_by.is_empty() { String::new() } else { format!(" ({})", blocked_by.join(", ")) };
         format!("{}: {why}{names}{}", limit.name(), if *cut_short { "; the run was cut short" } else { "" })
     }
+}
+
+/// Each text beside its title.
+pub fn rows_text(rows: &[(&str, String)]) -> String {
+    rows.iter().map(|(name, text)| format!("  {name:11} {}\n", text.trim_end())).collect()
+}
+
+fn bounds_text(state: &State, ends: [f64; 2]) -> String {
+    let [low, high] = bounds(ends);
+    format!("{low} <= {} <= {high} {}", state.name, state.unit)
+}
+
+/// The time, and a row for each state's bounds from then on.
+pub fn recovery_rows(system: &System, recovery: &Recovery) -> Vec<(&'static str, String)> {
+    let time = ("recovery", format!("at most {} s, and from then on", at_least(recovery.seconds)));
+    let limits = system.states.iter().zip(&recovery.bounds.0).map(|(state, (_, ends))| ("", bounds_text(state, *ends)));
+    std::iter::once(time).chain(limits).collect()
+}
+
+/// What the claim says of the setpoints and the disturbances.
+fn inputs_text(system: &System) -> String {
+    let setpoints: Vec<_> =
+        system.states[system.states.len() - system.setpoints..].iter().map(|one| &*one.name).collect();
+    let disturbances: Vec<_> = system.ranged[system.parameter_count()..].iter().map(|one| &*one.name).collect();
+    let sentences = [
+        (setpoints, "It holds at every value of", "Nothing is claimed while a setpoint moves"),
+        (disturbances, "It holds under", "Each may change at any instant within its range"),
+    ];
+    let told = sentences.into_iter().filter(|(names, ..)| !names.is_empty());
+    told.map(|(names, lead, rest)| format!("{lead} {}. {rest}.\n", names.join(", "))).collect()
 }
 
 fn left_out_text(LeftOut { boxes, states, example, recovers }: &LeftOut) -> String {

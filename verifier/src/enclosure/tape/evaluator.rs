@@ -43,8 +43,10 @@ impl<'a, S: Simd> Evaluator<'a, S> {
 
     /// After [`Evaluator::enclose`], a bound on the sum of each affine weight times the error of its output's polynomial.
     /// It is often far below what the remainders give, and it says whom to blame. None without a trail.
-    pub fn weigh(&mut self, weights: &[Model<S>]) -> Option<Lanes<S>> {
-        Some(self.trail.as_mut()?.weigh(self.simd, self.tape, weights, &mut self.blame))
+    ///
+    /// The errors of the inputs from `first_disturbance` on are left out. Their most is the function that comes with it.
+    pub fn weigh(&mut self, weights: &[Model<S>], first_disturbance: usize) -> Option<(Lanes<S>, &Model<S>)> {
+        Some(self.trail.as_mut()?.weigh(self.simd, self.tape, weights, first_disturbance, &mut self.blame))
     }
 
     /// Output `i` of the last [`Evaluator::enclose`].
@@ -66,7 +68,7 @@ impl<'a, S: Simd> Evaluator<'a, S> {
             let (range, in_domain) =
                 if let Step::Input(i) = step { (inputs[i], defined) } else { self.plain_range(simd, step) };
             defined &= in_domain & range.is_bounded();
-            if matches!(step, Step::Jump(_)) {
+            if matches!(step, Step::Jump(_) | Step::Floor(_)) {
                 jumps |= range.low.simd_lt(range.high);
             }
             self.ranges[slot] = floored(range, nonnegative);
@@ -153,6 +155,22 @@ impl<'a, S: Simd> Evaluator<'a, S> {
                 Step::Jump(a) => {
                     let (above, below) = sides(&models[a], ranges[a], &mut boxes);
                     model.set_range(Interval { low: above.select(one, zero), high: below.select(zero, one) });
+                }
+                Step::Floor(a) => {
+                    // Across one whole number it is a jump. Across several it is `a`, less a number from 0 to 1.
+                    let (is_fine, jumps) = ((plain.high - plain.low).simd_gt(1.0), plain.high.simd_gt(plain.low));
+                    self.bend.set(&models[a]);
+                    self.bend.shift(-plain.high, zero);
+                    let lead = Interval { low: (jumps & !is_fine).select(-one, one), high: one };
+                    let (above, below) = sides(&self.bend, lead, &mut boxes);
+                    let side = Interval {
+                        low: above.select(plain.high, plain.low),
+                        high: below.select(plain.low, plain.high),
+                    };
+                    let (middle, radius) = Interval { low: -one, high: zero }.or(is_fine, side).centred();
+                    gains[0] = is_fine.select(one, zero);
+                    model.set_blend(&models[a], &models[a], [gains[0], zero]);
+                    model.shift(middle, radius);
                 }
             }
             if let Some(trail) = &mut self.trail {

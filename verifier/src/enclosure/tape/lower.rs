@@ -62,7 +62,8 @@ impl Lowered {
                 None => Step::Scale(a, Ball::exact(-1.0)),
             },
             Unary::Square => Step::Square(a),
-            Unary::Step => Step::Jump(a),
+            Unary::Step | Unary::Switch => Step::Jump(a),
+            Unary::Floor => Step::Floor(a),
             Unary::Sqrt => Step::Function(a, Smooth::Sqrt),
             Unary::Exp => Step::Function(a, Smooth::Exp),
             Unary::Ln => Step::Function(a, Smooth::Ln),
@@ -108,7 +109,7 @@ impl Lowered {
     fn push(&mut self, step: Step) -> usize {
         let signless = |place: usize| self.steps[place].1;
         let nonnegative = match step {
-            Step::Input(_) | Step::Neuron { .. } => false,
+            Step::Input(_) | Step::Neuron { .. } | Step::Floor(_) => false,
             Step::Constant(value) => value.low() >= 0.0,
             Step::Scale(a, factor) => signless(a) && factor.low() >= 0.0,
             Step::Sum(a, b, sign) => sign > 0.0 && signless(a) && signless(b),

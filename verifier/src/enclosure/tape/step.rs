@@ -23,8 +23,10 @@ pub(super) enum Step {
         lead: usize,
         sign: f64,
     },
-    /// [`Unary::Step`](crate::graph::Unary::Step).
+    /// 1 above zero, 0 below, and either at zero.
     Jump(usize),
+    /// The whole number below. At a whole number, either that or the one before.
+    Floor(usize),
     /// One weighted sum of a layer. A layer's steps follow each other, and the first reads the inputs of all.
     Neuron {
         layer: usize,
@@ -47,6 +49,7 @@ impl Step {
                 Self::Corner { a: operand(a), b: operand(b), lead: operand(lead), sign }
             }
             Self::Jump(a) => Self::Jump(operand(a)),
+            Self::Floor(a) => Self::Floor(operand(a)),
         }
     }
 
@@ -96,6 +99,7 @@ pub(super) fn plain_range<S: Simd>(
                 high: range(a).high.simd_lt(0.0).select(zero, one),
             }
         }
+        Step::Floor(a) => Interval { low: range(a).low.ceil() - 1.0, high: range(a).high.floor() },
     };
     (result, defined)
 }

@@ -43,6 +43,9 @@ struct Weights<S: Simd> {
     of_inputs: Vec<Model<S>>,
     own: Model<S>,
     zero: Model<S>,
+    /// The inputs from this one on are disturbances, whose errors add at most `push`.
+    first_disturbance: usize,
+    push: Model<S>,
 }
 
 impl<S: Simd> Trail<S> {
@@ -50,7 +53,8 @@ impl<S: Simd> Trail<S> {
         let (none, count) = (Lanes::splat(simd, 0.0), tape.instructions.len());
         let weights = |zero: Model<S>| {
             let [of_slots, of_sums] = [tape.slots, tape.widest()].map(|count| vec![zero.clone(); count]);
-            Weights { of_slots, of_inputs: of_sums.clone(), of_sums, own: zero.clone(), zero }
+            let (of_inputs, own, push) = (of_sums.clone(), zero.clone(), zero.clone());
+            Weights { of_slots, of_inputs, of_sums, own, zero, first_disturbance: usize::MAX, push }
         };
         (count <= MOST_STEPS).then(|| Self {
             marks: vec![Mark { gains: [none; 3], error: none, is_whole: false }; count],
@@ -81,13 +85,23 @@ impl<S: Simd> Trail<S> {
         self.marks[index] = Mark { error: result.remainder, is_whole: true, ..self.marks[index] };
     }
 
-    /// A bound on the sum of `weight * e` over the outputs; NaN or infinite if a step was unbounded.
-    #[simd]
-    pub fn weigh(&mut self, simd: S, tape: &Tape, weights: &[Model<S>], blame: &mut [Lanes<S>]) -> Lanes<S> {
+    /// A bound on the sum of `weight * e` over the outputs, as a number and the disturbances' part. The number is NaN or
+    /// infinite if a step was unbounded.
+    pub fn weigh(
+        &mut self,
+        simd: S,
+        tape: &Tape,
+        weights: &[Model<S>],
+        first_disturbance: usize,
+        blame: &mut [Lanes<S>],
+    ) -> (Lanes<S>, &Model<S>) {
+        let walker = &mut self.weights[1];
         for (&slot, weight) in tape.outputs.iter().zip(weights) {
-            self.weights[1].of_slots[slot].add(weight, 1.0);
+            walker.of_slots[slot].add(weight, 1.0);
         }
-        self.weights[1].walk(simd, tape, &self.marks, &self.shares, blame)
+        walker.first_disturbance = first_disturbance;
+        walker.push.set(&walker.zero);
+        (walker.walk(simd, tape, &self.marks, &self.shares, blame), &walker.push)
     }
 }
 
@@ -110,6 +124,10 @@ impl<S: Simd> Weights<S> {
             if !self.of_slots[slot].remainder.simd_eq(0.0).all_true() {
                 std::mem::swap(&mut self.own, &mut self.of_slots[slot]);
                 self.of_slots[slot].set(&self.zero);
+                if matches!(step, Step::Input(i) if i >= self.first_disturbance) {
+                    self.push.add_absolute(&self.own, mark.error);
+                    continue;
+                }
                 let part = self.own.size() * mark.error;
                 total += part;
                 for (blame, share) in blame.iter_mut().zip(&shares[index * n..]) {
