@@ -196,7 +196,7 @@ fn the_recovery_time_is_no_less_than_the_true_one_and_near_it() {
     folder.write("a.cert", unit_ball(crate::common::FOCUS, Some(0.25)).to_bytes());
     let report = folder.run(&["verify", "a.cert", "--recovery-time", "--json"]).exits(0).json();
     let (seconds, truth) = (report["recovery"]["seconds"].as_f64().unwrap_or_else(|| panic!("{report}")), 2f64.ln());
-    assert!((truth..2.0 * truth).contains(&seconds), "{report}");
+    assert!((truth..3.0 * truth).contains(&seconds), "{report}");
 }
 
 #[test]

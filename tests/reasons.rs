@@ -205,7 +205,7 @@ fn light_damping_is_blamed_even_beside_a_harmless_corner() {
 #[test]
 fn parameters_are_blamed_only_where_they_are_the_cause() {
     refuses(
-        &scalar("dynamics.x = 'tanh(9*(p - x))'\nparameters.p.range = [-1.5, 1.5]"),
+        &scalar("dynamics.x = 'tanh(9*(sin(9*p) - x))'\nparameters.p.range = [-1.5, 1.5]"),
         &[],
         1,
         &["too far", "--trap"],

@@ -71,7 +71,19 @@ pub fn cases() -> Vec<(Certificate, Vec<&'static str>)> {
     // It saturates at |x| = 0.5, and escapes beyond 1.
     let clamped = "dynamics = { x = 'x - clamp(2*x, -1, 1)', y = '-y' }";
     let rooted = "dynamics = { x = '-x*(2 - sqrt(x + 3))', y = '-y' }";
+    let gust = |size| format!("disturbances.w.range = [-1, 1]\ndynamics = {{ x = '-x + {size}*(1 - w^2)', y = '-y' }}");
+    // With a moving equilibrium, V need fall only down to the inner level.
+    let below = |level| {
+        let Claim::Basin { epsilon, parts, cores, .. } = basin(0.125, &[(-0.125, 0.125), (0.125, 0.125)]) else {
+            panic!()
+        };
+        Claim::Basin { epsilon, parts, cores, inner: Some(level) }
+    };
     vec![
+        (disc(&gust(0.4), 1.0, trap(0.25, 0.0)), vec![]),
+        (disc(&gust(0.6), 1.0, trap(0.25, 0.0)), vec![RISES]),
+        (disc(pushed, 1.0, below(0.07)), vec![]),
+        (disc(pushed, 1.0, below(0.05)), vec![RISES]),
         (disc(cubic, 0.99, at_origin(0.25)), vec![]),
         (disc(cubic, 1.0, at_origin(0.25)), vec![RISES]),
         (disc(cubic, 0.99, at_origin(0.625)), vec!["the core does not contract there."]),
@@ -169,4 +181,23 @@ fn the_command_exports_all_but_digital_certificates() {
     folder.copy("certs/pendulum-digital.cert");
     folder.run(&["export", "pendulum-digital.cert", "--format", "smt2"]).exits(2).complains("[sampling]");
     folder.run(&["verify", "pendulum-digital.cert", "--solver", "dreal"]).exits(2).complains("[sampling]");
+}
+
+#[test]
+fn a_jump_is_refused_with_the_reason() {
+    let rubbing =
+        disc("dynamics = { x = '-x - sign(x)', y = '-y' }", 1.0, Claim::Trap { c_min: 0.25, witness: vec![0.0; 2] });
+    assert!(export(&rubbing).unwrap_err().to_string().contains("Filippov"));
+}
+
+#[test]
+fn a_setpoint_is_an_unknown_of_each_query() {
+    let twins = |k| {
+        let text = format!(
+            "name = 'a'\nstates = [{{ name = 'x', range = [-2, 2] }}]\nsetpoints.r.range = [-0.5, 0.5]\ndynamics.x = '{k}*r - x'"
+        );
+        // Where V = x^2 + r^2 is 1/2, |x| is at least 1/2.
+        faults(&crate::common::unit_ball(&text, Some(0.5)))
+    };
+    assert_eq!((twins(0.9), twins(1.1)), (vec![], vec!["V does not fall there.".to_owned()]));
 }

@@ -14,7 +14,16 @@ from .errors import (
     TraceError,
 )
 from .landscapes import Landscape, Region, landscape
-from .proofs import Certified, LeftOut, Recovery, Report, certify, combine, verify, verify_piece
+from .proofs import (
+    Certified,
+    LeftOut,
+    Recovery,
+    Report,
+    certify,
+    combine,
+    verify,
+    verify_piece,
+)
 from .system import Range, System
 from .traced import Policy
 
@@ -31,8 +40,8 @@ __all__ = [
     "NotCertifiable",
     "Policy",
     "Range",
-    "Region",
     "Recovery",
+    "Region",
     "Report",
     "Stopped",
     "System",

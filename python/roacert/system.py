@@ -16,7 +16,7 @@ import numpy as np
 import tomli_w
 
 from . import _native, blocks, tracing
-from .traced import Traced
+from .traced import Traced, Vector
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,7 @@ class _Loop:
 
     def trace(self, function: Callable[..., Any], *arguments: np.ndarray) -> list[Any]:
         named = {key: self.stand_in(key) for key in list(signature(function).parameters) if key in self.parameters}
-        return tracing.run(lambda: function(*(each.copy() for each in arguments), **named))
+        return tracing.run(lambda: function(*(each.copy().view(Vector) for each in arguments), **named))
 
     def stand_in(self, parameter: str) -> Any:
         shape = np.shape(self.parameters[parameter])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
@@ -78,6 +79,9 @@ class Traced:
 
     __hash__ = object.__hash__
 
+    def fmod(self, _: Any) -> NoReturn:
+        raise Untraceable("write `%`, whose remainder has the sign of the divisor")
+
     def conjugate(self) -> Traced:
         return self
 
@@ -87,6 +91,13 @@ class Traced:
 
 class Inequality(Traced):
     """A comparison. It keeps its form, as a constraint needs."""
+
+
+class Vector(np.ndarray):
+    """An array of expressions. A plain one would ask whether each of its comparisons is true."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array.view(Vector)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,6 +166,7 @@ for _name, _sign, _binding, _needs in [
     setattr(Traced, f"__r{_name}__", _infix(_sign, _binding, _needs, Traced, swap=True))
 for _name, _sign in [("le", " <= "), ("lt", " < "), ("ge", " >= "), ("gt", " > ")]:
     setattr(Traced, f"__{_name}__", _infix(_sign, CONDITION, (SUM, SUM), Inequality, swap=False))
+    setattr(Vector, f"__{_name}__", lambda own, other, name=_name: each(getattr(operator, name), own, other))
 # For an array of objects, NumPy calls the method of its function's name.
 for _name in FUNCTIONS.split():
     setattr(Traced, _name, lambda own, name=_name: call(name, own))

@@ -98,10 +98,9 @@ def branching(x):
     [
         (branching, 1, "np.clip"),
         (lambda x: [max(x[0], 0), x[1]], 0, "np.maximum"),
-        (lambda x: [(x[0] > 0) * 2.0, x[1]], 0, "can't branch"),
         (lambda x: [math.sin(x[0]), x[1]], 0, "in place of math's"),
         (lambda x: np.asarray(x, dtype=float), 0, "dtype=float"),
-        (lambda x: np.fmod(x, 6.28), 0, ""),
+        (lambda x: np.fmod(x, 6.28), 0, "write `%`"),
     ],
 )
 def test_what_can_not_be_traced_is_blamed_on_its_line(function, offset, mend):

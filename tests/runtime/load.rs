@@ -248,7 +248,7 @@ fn an_inconsistent_claim_is_refused() {
         ("an infinite error bound", |c| c.error_bound = f32::INFINITY),
         ("a state without a name", |c| _ = c.system.states.remove(0)),
         ("no period", |c| c.system.sampling.as_mut().unwrap().period = c.system.graph.integer(0)),
-        ("a delay of two", |c| c.system.sampling.as_mut().unwrap().delay = 2),
+        ("a delay of five", |c| c.system.sampling.as_mut().unwrap().delay = 5),
     ];
     assert_none_loads(&unit_ball(DIGITAL, None), forgeries);
 

@@ -92,7 +92,7 @@ const TURN: &str = "dynamics = { x = '-x/2 + 2*pi*y + 0*idle', y = '-2*pi*x - y/
 #[test]
 fn an_input_that_switches_within_a_tick_does_far_more_than_a_constant_one() {
     // A square wave in step with the turn holds the state at 1.27 K, and a constant input at 0.16 K.
-    pushed("x:-9,9 y:-9,9", TURN).differ(0.33, &[0.4, 2.0], Decrease);
+    pushed("x:-9,9 y:-9,9", TURN).differ(0.25, &[0.4, 2.0], Decrease);
     let constant = twins("x y", &format!("parameters.w.range = [-1, 1]\n{TURN}")).trap(0.25);
     assert_eq!(failure(&constant.certificate(2.0), &budget()), None);
 }

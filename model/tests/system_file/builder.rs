@@ -68,7 +68,7 @@ fn an_error_names_the_item() {
         (good().update("x", 0), Item::Update("x".into()), "has a derivative already"),
         (good().constraint("x > 1"), Item::Constraint("x > 1".into()), "`>=` or `<=`"),
         (good().period(-1), Item::Sampling, "positive"),
-        (good().delay(4), Item::Sampling, "0 or 1"),
+        (good().delay(5), Item::Sampling, "4"),
         (good().signal("idle", "x").held(Variable::new("idle")), Item::Held("idle".into()), "never reads it"),
         (SystemBuilder::new(&"n".repeat(201)), Item::Name, "at most 200 bytes"),
     ];

@@ -54,8 +54,6 @@ fn faults_of_structure() {
     refused("gain = 2", "gain = [1, 2]", "{ range = [low, high] }");
     refused("gain = 2", "gain = { range = [1, 2], §nominal = 1.5 }", "unknown key `nominal`");
     refused("gain = 2", "gain = 2\n§constraints = [\"theta >= 0\"]", "before the first [table]");
-    refused("[signals]", "[§disturbances]\n[signals]", "a ranged parameter can stand for one");
-    refused("[signals]", "[§setpoints]\n[signals]", "a constant in [parameters]");
     refused("gain = 2", "gain = [1 2; 3 4]", "a pasted matrix in quotes");
     refused("name = \"theta\"", "name = §\"theta dot\"", "can't be a name");
 }
@@ -93,16 +91,11 @@ fn faults_of_expressions() {
         ("theta§[0]", "no elements to index"),
         ("§|theta|", "abs(x)"),
         ("theta§;", "remove it"),
-        ("§np.sign(theta)", "must be continuous"),
         ("§Sin(theta)", "did you mean `sin`?"),
         ("§e^theta", "exp(x)"),
         ("sin(§t)", "can't depend on time"),
         ("§minimum(1, 2, theta)", "takes 2 arguments, not 3"),
         ("§deadzone(theta)", "takes 2 or 3 arguments, not 1"),
-        ("§where(theta > 0, 1, -1)", "must be continuous"),
-        ("§Piecewise((1, theta > 0), (0, True))", "must be continuous"),
-        ("§atan2(theta, omega)", "write `atan(y/x)`"),
-        ("§wrap(theta)", "it jumps"),
         ("§Derivative(theta(t), t)", "name it as a state"),
         ("§E*theta", "exp(x)"),
         ("§sat(theta)", "clamp(x, low, high)"),
@@ -111,7 +104,6 @@ fn faults_of_expressions() {
         ("§(theta", "never closed"),
         ("theta§)", "closes nothing"),
         ("theta +§", "ends where"),
-        ("theta §>= 1", "belongs in `constraints`"),
     ];
     for (expression, cause) in cases {
         refused("-gain*theta", expression, cause);
@@ -126,7 +118,7 @@ fn faults_of_sampling() {
         ("period = §0\nheld = ['torque']", "positive"),
         ("period = 1\nheld = [§'torq']", "did you mean `torque`?"),
         ("period = 1\nheld = ['torque', §'torque']", "held twice"),
-        ("period = 1\nheld = ['torque']\ndelay = §2", "0 or 1"),
+        ("period = 1\nheld = ['torque']\ndelay = §5", "4"),
         ("period = 1\nheld = [§'torque']\ndelay = 1", "needs a `range`"),
         ("period = 1\nheld = [{ name = §'torque', equilibrium = 1 }]", "without a delay"),
         ("period = 1", "nothing is sampled"),

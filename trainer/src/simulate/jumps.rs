@@ -16,8 +16,9 @@ pub fn lead(system: &System, graph: &mut Graph, jump: Node, original: Id) -> Opt
     if op == Unary::Switch {
         return Some((a, width));
     }
-    let half = number(graph, 0.5);
-    let raised = graph.binary(Binary::Add, a, half);
+    // The slope is undefined where the nearest jump changes. Half way is where a rounding loop rests, so it is not there.
+    let about_half = number(graph, std::f64::consts::SQRT_2 - 1.0);
+    let raised = graph.binary(Binary::Add, a, about_half);
     let nearest = graph.unary(Unary::Floor, raised);
     Some((graph.binary(Binary::Sub, a, nearest), width.min(0.1)))
 }
