@@ -246,7 +246,7 @@ fn the_json_is_the_librarys_report_and_a_dash_leaves_stdout_to_the_certificate()
     let output = command.output().unwrap();
     let mut summary: serde_json::Map<String, Value> = serde_json::from_slice(&output.stderr).unwrap();
     let keys = "blocked_at blocked_by boxes bytes c_max c_min claim coverage coverage_error cut_short epsilon equilibrium \
-                final_bounds kept least_coverage left_out limited_by output period reach recovery seconds simulated_reach volume volume_error";
+                final_bounds kept least_coverage left_out limited_by output period primary_share reach recovery seconds simulated_reach volume volume_error";
     assert_eq!(summary.keys().cloned().collect::<Vec<_>>().join(" "), keys);
 
     let certified = certify(&SystemFile::parse(&text).unwrap(), &Options::new().method(Method::Quadratic)).unwrap();

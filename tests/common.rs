@@ -106,6 +106,8 @@ pub fn unit_ball(text: &str, c_min: Option<f32>) -> Certificate {
             factor: diagonal(n, 1.0),
         },
         inner_ranges: system.state_ranges().iter().map(|range| range.map(|end| end as f32)).collect(),
+        box_halvings: 0,
+        rule: None,
         c_max: 1.0,
         ceiling: 1000.0,
         error_bound: 1.0 / 1024.0,

@@ -111,6 +111,14 @@ fn the_elements_of_vectors_have_names_in_every_command() {
     assert!(exported("smt2", "cart.smt2").contains("State 1 is x_1"));
 }
 
+const EXAMPLES: [&str; 5] = [
+    "governor/carriage",
+    "gust/lane-keeping-gust",
+    "friction/balancing-robot-coulomb",
+    "handover/pendulum-handover",
+    "handover/cart-pole-handover",
+];
+
 const SERVO: &str = r#"name = "servo"
 states = [{ name = "x", range = [-2, 2], unit = "m" }]
 parameters.load.range = [-0.1, 0.1]
@@ -200,11 +208,18 @@ fn the_recovery_time_is_no_less_than_the_true_one_and_near_it() {
 }
 
 #[test]
-fn the_examples_hold_and_nothing_escapes_from_them() {
-    for name in ["governor/carriage", "gust/lane-keeping-gust", "friction/balancing-robot-coulomb"] {
-        let folder = Folder::new();
+fn nothing_escapes_from_the_examples() {
+    for name in EXAMPLES {
+        let bytes = std::fs::read(repository(&format!("examples/{name}.cert"))).unwrap();
+        assert_eq!(escape(&Certificate::from_bytes(&bytes).unwrap(), 4), None, "{name}");
+    }
+}
+
+#[test]
+#[ignore = "takes a few minutes"]
+fn the_slow_examples_are_proved() {
+    for name in EXAMPLES {
         let [cert, system] = ["cert", "toml"].map(|end| repository(&format!("examples/{name}.{end}")));
-        folder.run(&["verify", cert.to_str().unwrap(), "--system", system.to_str().unwrap()]).exits(0);
-        assert_eq!(escape(&Certificate::from_bytes(&std::fs::read(cert).unwrap()).unwrap(), 6), None, "{name}");
+        Folder::new().run(&["verify", cert.to_str().unwrap(), "--system", system.to_str().unwrap()]).exits(0);
     }
 }

@@ -16,6 +16,7 @@ mod plot;
 mod policies;
 mod reasons;
 mod released;
+mod report;
 mod runtime;
 mod search;
 mod simulation;

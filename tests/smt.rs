@@ -41,7 +41,18 @@ fn disc(rest_of_file: &str, c_max: f32, claim: Claim) -> Certificate {
     let (centre, scale, factor) = (vec![0.0; 2], vec![0.5; 2], vec![vec![2.0, 0.0], vec![0.0, 2.0]]);
     let network = Network { centre, scale, layers, head: Head::Squares, offsets, output_weights, factor };
     let inner_ranges = vec![[-2.0, 2.0]; 2];
-    Certificate { system, method: "test".into(), network, inner_ranges, c_max, ceiling: 9.0, error_bound: 1e-3, claim }
+    Certificate {
+        system,
+        method: "test".into(),
+        network,
+        inner_ranges,
+        c_max,
+        ceiling: 9.0,
+        error_bound: 1e-3,
+        claim,
+        box_halvings: 0,
+        rule: None,
+    }
 }
 
 /// Round cores along the x axis, each with its centre and its shift. Several share one ranged parameter.

@@ -30,6 +30,12 @@ impl Slot {
         unsafe { core::slice::from_raw_parts(self.0.cast(), 4 * SLOT_WORDS) }
     }
 
+    /// The same as words.
+    pub fn words(&self) -> &[i32] {
+        // SAFETY: as above.
+        unsafe { core::slice::from_raw_parts(self.0.cast(), SLOT_WORDS) }
+    }
+
     /// Erases the slot, then copies a file of the host's to word `first` on. It stands in for a UART or a radio.
     pub fn receive(&mut self, path: &str, first: usize) -> io::Result<()> {
         let mut name = [0; 513];

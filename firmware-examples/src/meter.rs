@@ -14,6 +14,13 @@ pub struct Cost {
     pub stack: usize,
 }
 
+impl Cost {
+    /// The larger of each.
+    pub fn max(self, other: Self) -> Self {
+        Self { instructions: self.instructions.max(other.instructions), stack: self.stack.max(other.stack) }
+    }
+}
+
 /// The cost of `task`, less the instructions of calling one that does nothing.
 pub fn measure(task: &mut dyn FnMut()) -> Cost {
     let idle = measure_with_overhead(black_box(&mut || {}));

@@ -1,7 +1,7 @@
 //! Stands in for the physical world, and for someone who watches it.
 
 use core::array::from_fn;
-use roacert_runtime::{Decision, Verdict};
+use roacert_runtime::{Decision, integer::Place};
 use semihosting::{println, process::exit};
 
 /// The state `seconds` later, by one Runge-Kutta step.
@@ -14,7 +14,7 @@ pub fn advance<const N: usize>(state: [f32; N], seconds: f32, rates: impl Fn([f3
     along(from_fn(|i| first[i] + 2.0 * (second[i] + third[i]) + fourth[i]), 1.0 / 6.0)
 }
 
-/// Prints each change of controller, and ends the program with status 0 only if the true state never left the basin.
+/// Prints each change of controller, and ends the program with status 0 only if the true state never left the set.
 pub struct Log {
     period: f32,
     ticks: u32,
@@ -29,15 +29,15 @@ impl Log {
         Self { period, ticks: 0, ticks_outside: 0, trips: 0, decision: None }
     }
 
-    /// Notes one tick, with the verdict on the true state.
-    pub fn tick(&mut self, decision: Decision, truth: &[f32], verdict: Verdict) {
+    /// Notes one tick, with the place of the true state.
+    pub fn tick(&mut self, decision: Decision, truth: &[f32], place: Place) {
         let before = self.decision.replace(decision);
         if before != Some(decision) {
             println!("{:5.2} s  {decision:?} at {truth:.2?}", self.time());
             self.trips += u32::from(before == Some(Decision::Primary));
         }
         self.ticks += 1;
-        self.ticks_outside += u32::from(!verdict.in_basin());
+        self.ticks_outside += u32::from(matches!(place, Place::Invalid | Place::Outside));
     }
 
     /// Ends with an accident.
@@ -48,7 +48,7 @@ impl Log {
 
     /// Ends with a summary.
     pub fn finish(self) -> ! {
-        println!("trips: {}; ticks outside the basin: {} of {}", self.trips, self.ticks_outside, self.ticks);
+        println!("trips: {}; ticks outside the set: {} of {}", self.trips, self.ticks_outside, self.ticks);
         exit(i32::from(self.ticks_outside > 0))
     }
 

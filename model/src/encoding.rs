@@ -1,7 +1,7 @@
 //! A system as the bytes of a certificate's model section, which `docs/format.md` specifies.
 
 use crate::graph::{Graph, Id, Node};
-use crate::system::{Embedded, Sampling, System, Uncertainty};
+use crate::system::{Command, Embedded, Sampling, System, Uncertainty};
 use crate::validate::InvalidSystem;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,7 @@ enum Extra {
     Setpoints(usize),
     /// The index of a ranged value that is no parameter, its kind and its unit.
     Varying(usize, Uncertainty, String),
+    Primary(Command),
 }
 
 impl System {
@@ -44,7 +45,13 @@ impl System {
         let setpoints = (self.setpoints > 0).then_some(Extra::Setpoints(self.setpoints));
         let varying = self.ranged.iter().enumerate().filter(|(_, ranged)| ranged.kind != Uncertainty::Parameter);
         let varying = varying.map(|(index, ranged)| Extra::Varying(index, ranged.kind, ranged.unit.clone()));
-        [lists, encoded(networks.chain(setpoints).chain(varying))].concat()
+        [
+            lists,
+            encoded(
+                networks.chain(setpoints).chain(varying).chain(self.commands().iter().copied().map(Extra::Primary)),
+            ),
+        ]
+        .concat()
     }
 
     /// The valid system whose [`to_bytes`](Self::to_bytes) are exactly `bytes`.
@@ -75,7 +82,9 @@ fn decoded(name: &str, bytes: &[u8]) -> Option<System> {
         signals: items(&lists.signals)?,
         constraints: items(&lists.constraints)?,
         sampling: match lists.sampling {
-            Some((period, delay, holds)) => Some(Sampling { period, delay, holds: items(&holds)? }),
+            Some((period, delay, holds)) => {
+                Some(Sampling { period, delay, holds: items(&holds)?, primary: Vec::new() })
+            }
             None => None,
         },
         networks: Vec::new(),
@@ -83,6 +92,7 @@ fn decoded(name: &str, bytes: &[u8]) -> Option<System> {
     for extra in items(extras)? {
         match extra {
             Extra::Network(network) => system.networks.push(network),
+            Extra::Primary(command) => system.sampling.as_mut()?.primary.push(command),
             Extra::Setpoints(count) => system.setpoints = count,
             Extra::Varying(index, kind, unit) => {
                 let ranged = system.ranged.get_mut(index)?;

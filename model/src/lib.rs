@@ -7,9 +7,11 @@ pub mod limits;
 pub mod names;
 mod node;
 mod onnx;
+mod primary;
 pub mod system;
 pub mod system_file;
 mod validate;
 
+pub use primary::UnderPrimary;
 pub use system_file::{SystemFile, SystemFileError};
 pub use validate::InvalidSystem;

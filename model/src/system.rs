@@ -91,6 +91,17 @@ pub struct Sampling {
     pub delay: u8,
     /// What each held value takes at a tick.
     pub holds: Vec<Id>,
+    /// What a primary controller may command, in the order of the holds.
+    pub primary: Vec<Command>,
+}
+
+/// The limits of what a primary controller may command in a held signal's place.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Command {
+    /// The index of the held value.
+    pub held: u8,
+    /// The constant nodes of its limits.
+    pub range: [Id; 2],
 }
 
 /// Where a neural network lies in the graph. No proof reads this: its operations are nodes like any other.

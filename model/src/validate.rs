@@ -87,6 +87,7 @@ impl System {
         check("a constraint at a tick", Reads::Inputs, &mut self.constraints.iter().map(|c| c.fresh))?;
         check("a constraint", Reads::Held, &mut self.constraints.iter().map(|c| c.holding))?;
         check("the period", Reads::Nothing, &mut self.sampling.iter().map(|sampling| sampling.period))?;
+        check("a command's limit", Reads::Nothing, &mut self.commands().iter().flat_map(|command| command.range))?;
         check("a held value", Reads::Inputs, &mut self.holds().iter().copied())?;
         let mut ends = self.networks.iter().flat_map(|network| network.inputs.iter().chain(&network.outputs)).copied();
         check("a network's input or output", Reads::Inputs, &mut ends)?;
@@ -147,7 +148,7 @@ impl System {
 
     fn is_well_timed(&self) -> bool {
         let update = |index: usize| if let Motion::Update(id) = self.states[index].motion { Some(id) } else { None };
-        let Some(Sampling { delay, holds, .. }) = &self.sampling else {
+        let Some(Sampling { delay, holds, primary, .. }) = &self.sampling else {
             return (0..self.states.len()).all(|index| update(index).is_none());
         };
         let end = self.states.len() - self.setpoints;
@@ -155,6 +156,8 @@ impl System {
         // The holds read the first stored values, and each of those but the latest takes the next at a tick.
         let readers = holds.iter().map(|&id| Some(id)).chain((first..end).map(update));
         *delay <= MAX_DELAY
+            && primary.is_sorted_by(|a, b| a.held < b.held)
+            && primary.iter().all(|command| usize::from(command.held) < holds.len())
             && (first..end).zip(readers).all(|(index, reader)| {
                 update(index).is_some() && reader.is_some_and(|id| self.graph.node(id) == Node::State(index as u8))
             })

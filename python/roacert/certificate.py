@@ -91,7 +91,7 @@ class Certificate:
 
     def export(
         self,
-        format: Literal["bin", "c", "rust", "hex", "json", "smt2"],
+        format: Literal["bin", "c", "rust", "hex", "integer", "plain-c", "json", "smt2"],
         path: str | PathLike[str] | None = None,
         *,
         dynamics: bool | None = None,
@@ -103,8 +103,8 @@ class Certificate:
         `dynamics` says whether firmware gets them; by default it does, unless they hold a network.
         `prefix` starts each name in C. Intel HEX needs the flash slot's `address`.
         """
-        if (format == "hex") != (address is not None) or (prefix is not None and format != "c"):
-            raise ValueError("`address` is for the format hex, which needs it, and `prefix` is for the format c")
+        if (format == "hex") != (address is not None) or (prefix is not None and format not in ("c", "plain-c")):
+            raise ValueError("`address` is for the format hex, which needs it, and `prefix` is for c and plain-c")
         contents = _native.export(self._data, format, dynamics, prefix, address or 0)
         if path is not None:
             _native.write(path, contents)

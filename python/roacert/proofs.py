@@ -47,6 +47,7 @@ class Certified:
     simulated_reach: dict[str, list[float]] | None
     final_bounds: list[list[float]] | None
     recovery: Recovery | None
+    primary_share: float | None
     limited_by: str
     blocked_by: list[str]
     blocked_at: dict[str, float] | None

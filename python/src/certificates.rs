@@ -48,9 +48,17 @@ pub fn export(
         "c" => forms::c(firmware, prefix).map_err(bad_value),
         "rust" => forms::rust(firmware).map_err(bad_value),
         "hex" => forms::hex(firmware, address).map_err(bad_value),
+        "plain-c" => forms::plain_c(&file, prefix).map_err(bad_value),
+        "integer" => {
+            return forms::integer::words(&file.as_read())
+                .map(|words| forms::integer::bytes(&words))
+                .map_err(bad_value);
+        }
         "json" => Ok(forms::json(&file)),
         "smt2" => roacert::smt::export(&file.certificate).map_err(bad_value),
-        _ => Err(bad_value(format!("there is no format {format:?}; use bin, c, rust, hex, json or smt2"))),
+        _ => Err(bad_value(format!(
+            "there is no format {format:?}; use bin, c, rust, hex, integer, plain-c, json or smt2"
+        ))),
     };
     text.map(Vec::from)
 }

@@ -12,7 +12,7 @@ use heapless::Vec;
 
 /// The most pieces that [`Certificate::check_box`] cuts a box into.
 pub const MAX_PIECES: usize = 16;
-/// A piece is cut further while a radius exceeds this share of its state's range.
+/// A piece is cut further while a radius exceeds this share of its state's range, halved as often as the certificate asks.
 const WIDEST_PIECE: f32 = 0.0125;
 
 /// The relative error of one operation.
@@ -40,6 +40,18 @@ const fn roundings(widest: usize, outputs: usize, slopes: usize) -> usize {
     widest + outputs + 3 * slopes
 }
 
+/// The slopes that a band has room for.
+#[inline(always)]
+pub(crate) fn slopes_for(states: usize) -> usize {
+    match states {
+        ..=2 => 2,
+        3..=4 => 4,
+        5..=6 => 6,
+        7..=16 => 16,
+        _ => MAX_STATES,
+    }
+}
+
 impl Certificate<'_> {
     /// Whether every state within `radii` of `centre` is in the proved set. If this says so,
     /// [`check`](Self::check) would say so of each of them. It may say `Outside` of a box just inside the rim.
@@ -58,19 +70,25 @@ impl Certificate<'_> {
         if centre.len() != self.state_count() || !self.are_valid_radii(radii) {
             return Verdict::Invalid;
         }
-        match centre.len() {
-            ..=2 => self.judge_box::<2>(centre, radii, max_pieces),
-            3..=4 => self.judge_box::<4>(centre, radii, max_pieces),
-            5..=6 => self.judge_box::<6>(centre, radii, max_pieces),
-            7..=16 => self.judge_box::<16>(centre, radii, max_pieces),
+        match slopes_for(centre.len()) {
+            2 => self.judge_box::<2>(centre, radii, max_pieces),
+            4 => self.judge_box::<4>(centre, radii, max_pieces),
+            6 => self.judge_box::<6>(centre, radii, max_pieces),
+            16 => self.judge_box::<16>(centre, radii, max_pieces),
             _ => self.judge_box::<MAX_STATES>(centre, radii, max_pieces),
         }
     }
 
     /// How many pieces, up to [`MAX_PIECES`], [`check_box`](Self::check_box) evaluates for these radii.
-    /// It is 1 while no radius exceeds 1.25 % of its state's range, and never depends on the centre.
+    /// It never depends on the centre. It is 1 while no radius exceeds 1.25 % of its state's range, or for a steep planar
+    /// network a half or a quarter of that.
     pub fn box_pieces(&self, radii: &[f32]) -> usize {
         self.cuts::<MAX_STATES>(radii, MAX_PIECES).into_iter().map(usize::from).product()
+    }
+
+    /// For radii of 1 % of the ranges.
+    pub(crate) fn pieces_of_a_narrow_box(&self) -> usize {
+        1 << (usize::from(self.device().box_halvings) * self.state_count()).min(MAX_PIECES.ilog2() as usize)
     }
 
     pub(crate) fn are_valid_radii(&self, radii: &[f32]) -> bool {
@@ -81,7 +99,7 @@ impl Certificate<'_> {
     fn cuts<const N: usize>(&self, radii: &[f32], max_pieces: usize) -> [u8; N] {
         let (mut cuts, mut pieces) = ([1u8; N], 1);
         while 2 * pieces <= max_pieces.min(MAX_PIECES) {
-            let mut widest = (WIDEST_PIECE, None);
+            let mut widest = (WIDEST_PIECE / f32::from(1u8 << (self.device().box_halvings & 3)), None);
             for ((input, radius), cut) in rolled(self.network.inputs().zip(radii).zip(&mut cuts)) {
                 let share = radius / ((input.high - input.low) * f32::from(*cut));
                 if share > widest.0 {

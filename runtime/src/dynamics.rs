@@ -17,6 +17,12 @@ const STATES_IN_A_TICK: usize = 5;
 // Whatever format version 1 can hold, 1,024 nodes, 6 parameters and 16 states, needs no scratch space from the caller.
 const _: () = assert!(MAX_STACK_SCRATCH >= 1024 + 6 + STATES_IN_A_TICK * 16);
 
+/// The scratch space that a call takes from the stack, for dynamics that need `length`.
+#[inline(always)]
+pub(crate) fn stack_scratch(length: usize) -> usize {
+    [24, 64, 144, 400].into_iter().find(|&size| length <= size).unwrap_or(MAX_STACK_SCRATCH)
+}
+
 /// A certificate's model section.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Model<'a> {
@@ -106,11 +112,11 @@ impl<'a> Certificate<'a> {
         }
         let (length, mut result) = (self.scratch_length()?, None);
         let task = &mut |scratch: &mut [f32]| result = self.dynamics(scratch).as_mut().and_then(&mut task);
-        match length {
-            ..=24 => with::<24>(task),
-            25..=64 => with::<64>(task),
-            65..=144 => with::<144>(task),
-            145..=400 => with::<400>(task),
+        match stack_scratch(length) {
+            24 => with::<24>(task),
+            64 => with::<64>(task),
+            144 => with::<144>(task),
+            400 => with::<400>(task),
             _ => with::<MAX_STACK_SCRATCH>(task),
         }
         result

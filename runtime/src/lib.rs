@@ -21,8 +21,10 @@
 mod boxes;
 mod certificate;
 mod comparison;
+mod cost;
 mod dynamics;
 pub mod format;
+pub mod integer;
 mod loops;
 pub mod network;
 mod operations;
@@ -35,6 +37,7 @@ mod verdict;
 pub use boxes::MAX_PIECES;
 pub use certificate::{Certificate, Kind};
 pub use comparison::{Mismatch, NETWORK_TOLERANCE, compare_network};
+pub use cost::Cost;
 pub use dynamics::{Dynamics, MAX_STACK_SCRATCH};
 pub use format::LoadError;
 pub use supervisor::{Decision, Settings, SettingsError, Supervisor};

@@ -11,7 +11,7 @@ const TOLERANCE: f32 = 3.0;
 /// A state that is computed to be within this many radii of a box's centre is in the box, whatever the rounding.
 const WITHIN_BOX: f32 = 0.999;
 
-/// How a [`Supervisor`] decides. `docs/firmware.md` shows how to choose these.
+/// How a [`Supervisor`] decides. `docs/radii.md` shows how to choose these.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings<'a> {
     /// The claim that the firmware relies on. A certificate of the other kind is refused.

@@ -16,7 +16,7 @@ pub(crate) fn device<'a>(device: &Device<'a>) -> Option<Network<'a>> {
     require(timing.is_none_or(|Timing { period, delay }| period.is_none_or(is_proper) && delay <= MAX_DELAY))?;
     let network = network(&device.network)?;
     require(labels.by_ref().count() == network.inputs.len() && labels.is_done())?;
-    require(usize::from(device.setpoints) < network.inputs.len())?;
+    require(usize::from(device.setpoints) < network.inputs.len() && device.box_halvings <= format::MAX_BOX_HALVINGS)?;
     Some(network)
 }
 

@@ -83,7 +83,6 @@ fn a_box_with_one_point_above_the_level_is_never_accepted() {
 #[test]
 fn most_boxes_within_a_planar_set_are_accepted() {
     let random = &mut seeded(6);
-    // The share depends on the network too, so it is the frozen ones that hold the box check to a figure.
     let all =
         version_1().into_iter().map(|stored| (stored, true)).chain(shipped().into_iter().map(|stored| (stored, false)));
     for ((name, bytes), is_frozen) in all.filter(|((_, bytes), _)| load(bytes).state_count() == 2) {
@@ -106,7 +105,10 @@ fn most_boxes_within_a_planar_set_are_accepted() {
                 accepted += u32::from(verdict.margin().is_some());
             }
             println!("{name}, frozen {is_frozen}, radii {shares:?} of the ranges: {accepted} of {within}");
-            assert!(!is_frozen || f64::from(accepted) >= least * f64::from(within), "{name}: {accepted} of {within}");
+            assert!(
+                !is_frozen && shares[1] > 0.01 || f64::from(accepted) >= least * f64::from(within),
+                "{name}: {accepted} of {within}"
+            );
         }
     }
 }

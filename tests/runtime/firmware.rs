@@ -13,14 +13,14 @@ use std::process::Command;
 use std::sync::Once;
 
 /// Each Rust target, and the QEMU machine that runs it.
-const BOARDS: [Board; 3] = [
+pub const BOARDS: [Board; 3] = [
     Board { target: "thumbv7em-none-eabihf", machine: "mps2-an386" },
     Board { target: "thumbv6m-none-eabi", machine: "microbit" },
     Board { target: "riscv32imac-unknown-none-elf", machine: "virt" },
 ];
 
-struct Board {
-    target: &'static str,
+pub struct Board {
+    pub target: &'static str,
     machine: &'static str,
 }
 
@@ -30,13 +30,13 @@ impl Board {
         bare_metal(&[&["cargo", "build", "--release", "--locked", manifest, "--target", self.target], more].concat())
     }
 
-    fn program(&self, name: &str) -> PathBuf {
+    pub fn program(&self, name: &str) -> PathBuf {
         static BUILT: Once = Once::new();
         BUILT.call_once(|| BOARDS.iter().for_each(|board| _ = board.build(&[]).exits(0)));
         repository(&format!("target/firmware/{}/release/{name}", self.target))
     }
 
-    fn run(&self, folder: &Folder, program: &str, arguments: &[&str]) -> Run {
+    pub fn run(&self, folder: &Folder, program: &str, arguments: &[&str]) -> Run {
         qemu(folder, self.machine, self.program(program), arguments)
     }
 }
@@ -47,7 +47,7 @@ fn qemu(folder: &Folder, machine: &str, program: PathBuf, arguments: &[&str]) ->
 }
 
 /// The whole numbers on the line that starts with `label`, after it.
-fn figures(output: &str, label: &str) -> Vec<u32> {
+pub fn figures(output: &str, label: &str) -> Vec<u32> {
     let line =
         output.lines().find_map(|line| line.strip_prefix(label)).unwrap_or_else(|| panic!("no {label} in {output}"));
     line.split([' ', '\t', ';']).filter_map(|word| word.parse().ok()).collect()
@@ -108,6 +108,9 @@ fn a_bad_upload_leaves_the_old_certificate_in_force() {
     folder.write("huge", [at_level(0.125), vec![0; 32 << 10]].concat());
     let claim = Claim::Trap { c_min: 0.0, witness: vec![0.0; 2] };
     folder.write("trap", Certificate { claim, ..factory.clone() }.to_bytes());
+    let mut wider = factory.clone();
+    wider.network.layers.push(vec![vec![0.0; 17]; 16]);
+    folder.write("deep", wider.to_bytes());
     folder.write("half", at_level(0.5));
     folder.write("quarter", at_level(0.25));
 
@@ -118,6 +121,7 @@ fn a_bad_upload_leaves_the_old_certificate_in_force() {
         ("van-der-pol.cert", "AnotherSystem", "slot A, generation 1, c_max 0.5"),
         ("quarter", "accepted", "slot B, generation 2, c_max 0.25"),
         ("trap", "AnotherKind", "slot B, generation 2, c_max 0.25"),
+        ("deep", "TooDear", "slot B, generation 2, c_max 0.25"),
         ("huge", "Transfer", "slot B, generation 2, c_max 0.25"),
         ("half", "accepted", "slot A, generation 3, c_max 0.5"),
     ];
@@ -167,11 +171,11 @@ fn every_target_gives_the_hosts_bits() {
     assert!(verdicts.iter().all(|&count| count > 0), "{verdicts:?}");
 }
 
-fn binutils(tool: &str, program: PathBuf) -> String {
+pub fn binutils(tool: &str, program: PathBuf) -> String {
     Run::of(Command::new(format!("arm-none-eabi-{tool}")).arg(program)).exits(0).stdout
 }
 
-fn flash_bytes(program: PathBuf) -> u32 {
+pub fn flash_bytes(program: PathBuf) -> u32 {
     figures(binutils("size", program).lines().nth(1).unwrap(), "")[..2].iter().sum()
 }
 
@@ -215,6 +219,23 @@ fn no_tick_costs_much_more_than_a_check_and_a_box() {
     for call in ["update", "update_ahead"] {
         let [armed, worst] = ["armed", "worst"].map(|case| figures(&ticks, &format!("{call}, {case}"))[0]);
         assert!(armed > check && armed <= whole_box + 300 && worst <= check + whole_box + 400, "{parts}{ticks}");
+    }
+}
+
+#[test]
+fn no_call_takes_more_stack_than_the_certificate_s_cost_says() {
+    let folder = Folder::new();
+    for name in ["certs/van-der-pol", "certs/hopf-link", "certs/balancing-robot", "examples/governor/carriage"] {
+        let bytes = std::fs::read(repository(&format!("{name}.cert"))).unwrap();
+        folder.write("a.cert", &bytes);
+        for board in BOARDS {
+            let output =
+                ["benchmark", "ticks"].map(|program| board.run(&folder, program, &["a.cert"]).exits(0).stdout).concat();
+            let stacks = output.lines().filter_map(|line| figures(line, "").pop());
+            let (most, stated) = (stacks.max().unwrap() as usize, load(&bytes).cost().stack);
+            println!("{name} on {}: {most} of {stated}", board.target);
+            assert!(most <= stated && stated <= 3 * most, "{output}");
+        }
     }
 }
 

@@ -52,7 +52,7 @@ fn certificate(claim: Claim) -> Certificate {
         constants: vec![Named { name: "k".into(), node: 3 }],
         signals: vec![Named { name: "u".into(), node: 6 }],
         constraints: vec![Constraint { fresh: 6, holding: 2 }],
-        sampling: Some(Sampling { period: 3, delay: 0, holds: vec![6] }),
+        sampling: Some(Sampling { period: 3, delay: 0, holds: vec![6], primary: Vec::new() }),
         networks: Vec::new(),
     };
     let network = Network {
@@ -65,7 +65,18 @@ fn certificate(claim: Claim) -> Certificate {
         factor: vec![vec![1.0]],
     };
     let (method, inner_ranges) = ("m".into(), vec![[-1.0, 3.0]]);
-    Certificate { system, method, network, inner_ranges, c_max: 2.0, ceiling: 4.0, error_bound: 1.0 / 1024.0, claim }
+    Certificate {
+        system,
+        method,
+        network,
+        inner_ranges,
+        c_max: 2.0,
+        ceiling: 4.0,
+        error_bound: 1.0 / 1024.0,
+        claim,
+        box_halvings: 0,
+        rule: None,
+    }
 }
 
 fn claims() -> [Claim; 2] {

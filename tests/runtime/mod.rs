@@ -5,6 +5,7 @@ mod c_api;
 mod export;
 mod firmware;
 mod format;
+mod integers;
 mod load;
 mod model;
 mod supervisor;

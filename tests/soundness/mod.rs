@@ -6,6 +6,7 @@ mod digital;
 mod disturbances;
 pub mod escape;
 mod forgeries;
+mod handover;
 mod jumps;
 mod margins;
 mod moving;

@@ -11,6 +11,7 @@ pub mod files;
 pub mod landscape;
 mod learn;
 pub mod plot;
+pub mod report;
 pub mod simulate;
 pub mod smt;
 pub mod state_log;

@@ -227,6 +227,47 @@ pub mod inner {
     pub const NARROW: f64 = 0.005;
 }
 
+/// The rule for a hand-over.
+pub mod handover {
+    /// The most states of the set to learn from, and how far their copies are scattered, in the learning coordinates.
+    pub const STATES: usize = 12_000;
+    pub const SCATTER: f64 = 0.2;
+    /// All corners are tried of up to so many unknowns, and as many random ones of more.
+    pub const CORNER_BITS: usize = 6;
+    /// An estimate is safe if V stays below this share of `c_max`. The rest is room for the proof.
+    pub const ROOM: f64 = 0.99;
+    /// A face's margin is found from so many states within this share of the range. It is this many times their most
+    /// travel, and this share of the range more, since every goal is strict.
+    pub const FACE_STATES: usize = 512;
+    pub const FACE_ZONE: f64 = 0.05;
+    pub const FACE_ROOM: f64 = 1.1;
+    pub const LEAST_MARGIN: f64 = 2e-4;
+    /// An estimate is lost if it lies this many times further out than any sampled error has moved one.
+    pub const NEAR_ROOM: f64 = 2.0;
+    /// The network where V is a quadratic. Otherwise it is V's.
+    pub const WIDTH: usize = 16;
+    pub const OUTPUTS: usize = 4;
+    /// The rounds, the evaluations in each, and the loss in the first and the last.
+    pub const ROUNDS: usize = 10;
+    pub const EVALUATIONS: usize = 120;
+    pub const BLUR: [f64; 2] = [0.1, 0.03];
+    pub const PENALTY: [f64; 2] = [1.0, 2.0];
+    pub const ONSET: [f64; 2] = [0.1, 0.03];
+    pub const THRIFT: f64 = 0.01;
+    /// The estimates that walk down in a round, their steps, and the weight of each afterwards.
+    pub const WALKERS: usize = 256;
+    pub const STEPS: usize = 40;
+    pub const HARM: f32 = 1e-4;
+    /// With no unsafe estimate in sight, the level is this.
+    pub const HIGHEST_LEVEL: f64 = 1.5;
+    /// Proofs that are tried, the boxes of each, and how much further the level gives way each time.
+    pub const ATTEMPTS: usize = 10;
+    pub const BOXES: u64 = 30_000_000;
+    pub const RETREAT: f32 = 0.01;
+    /// A counterexample counts as this many samples.
+    pub const FAILURE_WEIGHT: usize = 16;
+}
+
 /// The search for cores that an inner set leads into.
 pub mod funnel {
     /// They serve this many times its level.

@@ -4,7 +4,7 @@ use crate::certificate::{Certificate, Core};
 use crate::guide::Pilot;
 use crate::kernel::batch::Levels;
 use crate::kernel::piece::Piece;
-use crate::obligations::{Band, Problem, Prover, cores_contract, levels_of, prove};
+use crate::obligations::{Band, ORDER, Problem, Prover, cores_contract, levels_of, prove};
 use crate::report::{Budget, Obligation, Outcome, Proof, Report};
 use crate::simd::with_simd;
 use crate::system::System;
@@ -75,10 +75,24 @@ pub fn verify_cores(certificate: &Certificate, budget: &Budget) -> Report {
     verify_one(certificate, Obligation::Core, levels_of(certificate), budget)
 }
 
+/// Proves the hand-over rule alone.
+pub fn verify_handover(certificate: &Certificate, budget: &Budget) -> Report {
+    verify_one(certificate, Obligation::Handover, levels_of(certificate), budget)
+}
+
+/// Proves each obligation of the certificate at the start of `bytes` on its own. The claim holds if all do.
+pub fn verify_each(bytes: &[u8], budget: &Budget) -> Vec<(Obligation, Report)> {
+    let levels = Certificate::from_bytes(bytes).map_or(Levels::NONE, |certificate| levels_of(&certificate));
+    ORDER.map(|obligation| (obligation, meet(bytes, obligation, levels, budget))).into()
+}
+
 fn verify_one(certificate: &Certificate, obligation: Obligation, levels: Levels, budget: &Budget) -> Report {
-    let bytes = certificate.to_bytes();
+    meet(&certificate.to_bytes(), obligation, levels, budget)
+}
+
+fn meet(bytes: &[u8], obligation: Obligation, levels: Levels, budget: &Budget) -> Report {
     piloted(budget, |guide| {
-        let problem = Problem::new(&bytes)?;
+        let problem = Problem::new(bytes)?;
         with_simd!(budget.simd(), simd => problem.meet(obligation, &mut Prover::new(simd, levels, guide)))
     })
 }

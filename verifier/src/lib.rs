@@ -36,8 +36,8 @@ pub mod region;
 pub use guide::first_unproved_cube;
 
 pub use entry::{
-    verify, verify_bound, verify_bytes, verify_contraction, verify_cores, verify_crossing, verify_inside,
-    verify_settled,
+    verify, verify_bound, verify_bytes, verify_contraction, verify_cores, verify_crossing, verify_each,
+    verify_handover, verify_inside, verify_settled,
 };
 pub use guide::{Retreat, estimate_boxes, tighten};
 pub use kernel::piece::Piece;

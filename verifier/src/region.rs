@@ -103,7 +103,7 @@ impl Ranges {
             states.insert(fixed, Form::constant(dimension, self.states[fixed][end]));
         }
         let parameters = [states.split_off(self.states.len()), parameter_forms(dimension, parameters)].concat();
-        Chart { dimension, states, parameters, setpoints: setpoints.len(), noise: 0, limits }
+        Chart { dimension, states, parameters, setpoints: setpoints.len(), noise: 0, limits, slight: Vec::new() }
     }
 
     /// An ellipsoid over the states and setpoints whose cube holds twice the ranges, with the `shear` of a chart.

@@ -73,6 +73,8 @@ pub enum Obligation {
     Constraints,
     /// The runtime says "inside" only in S.
     Device,
+    /// An estimate that passes the hand-over rule leads into S, whatever a primary controller commands.
+    Handover,
 }
 
 impl fmt::Display for Obligation {

@@ -47,8 +47,7 @@ fn worst_cost(certificate: &Certificate, call: &dyn Fn(&Certificate, &[f32])) ->
             *x = centre + (anywhere - centre) * f32::from(sample) / f32::from(STATES);
         }
         let state = &state[..certificate.state_count()];
-        let cost = measure(&mut || call(certificate, state));
-        worst = Cost { instructions: worst.instructions.max(cost.instructions), stack: worst.stack.max(cost.stack) };
+        worst = worst.max(measure(&mut || call(certificate, state)));
     }
     worst
 }

@@ -49,15 +49,11 @@ fn report(name: &str, certificate: Certificate, tick: &Tick) {
             let drift = measure(&mut || decision = tick(&mut drifting, &state[..n], &next[..n]));
             let mut jumping = at_centre.clone();
             let jump = measure(&mut || _ = black_box(tick(&mut jumping, &state[..n], &next[..n])));
-            armed = if decision == Decision::Primary { larger(armed, drift) } else { armed };
-            worst = larger(worst, larger(drift, jump));
+            armed = if decision == Decision::Primary { armed.max(drift) } else { armed };
+            worst = worst.max(drift).max(jump);
         }
     }
     for (case, cost) in [("armed", armed), ("worst", worst)] {
         println!("{name}, {case}\t{:>9} instructions{:>7} bytes of stack", cost.instructions, cost.stack);
     }
-}
-
-fn larger(a: Cost, b: Cost) -> Cost {
-    Cost { instructions: a.instructions.max(b.instructions), stack: a.stack.max(b.stack) }
 }

@@ -9,11 +9,14 @@
 
 use firmware_examples::flash::{self, Slot};
 use firmware_examples::{arguments, entry};
-use roacert_runtime::{Certificate, LoadError};
+use roacert_runtime::{Certificate, Cost, LoadError};
 use semihosting::{io, println};
 
 /// In force until an upload is, and the reference for what an upload must be about.
 static FACTORY: &[u8] = include_bytes!("../../../certs/pendulum.cert");
+
+/// What the control loop has time and stack for: a planar network of 16 neurons, with each box in up to 16 pieces.
+const BUDGET: Cost = Cost { products: 128, box_products: 8192, operations: 64, stack: 2560 };
 
 #[derive(Debug)]
 #[expect(dead_code, reason = "the fields are printed")]
@@ -22,6 +25,7 @@ enum Refusal {
     Damaged(LoadError),
     AnotherSystem,
     AnotherKind,
+    TooDear(Cost),
 }
 
 struct InForce<'a> {
@@ -38,7 +42,7 @@ fn accept<'a>(slot: &'a Slot, factory: &Certificate) -> Result<Certificate<'a>, 
     if certificate.kind() != factory.kind() {
         return Err(Refusal::AnotherKind);
     }
-    Ok(certificate)
+    Some(certificate).filter(|new| new.cost().fits(BUDGET)).ok_or(Refusal::TooDear(certificate.cost()))
 }
 
 /// A committed slot starts with its generation and the complement of that, which a torn write can't match.

@@ -68,10 +68,19 @@ impl Variable {
 
     /// The ends of its range. For a vector, each end is one number, or one for each element.
     pub fn range(self, low: impl Into<Value>, high: impl Into<Value>) -> Self {
+        self.with_ends("range", low.into(), high.into())
+    }
+
+    /// For a held signal, the limits of what a primary controller may command in its place.
+    pub fn primary(self, low: impl Into<Value>, high: impl Into<Value>) -> Self {
+        self.with_ends("primary", low.into(), high.into())
+    }
+
+    fn with_ends(self, key: &'static str, low: Value, high: Value) -> Self {
         // In a file, two arrays would be the ranges of two elements.
         let end =
             |Value(text)| if text.starts_with('[') { Value::from(text.replace(['"', '\''], "")) } else { Value(text) };
-        self.with("range", [end(low.into()), end(high.into())])
+        self.with(key, [end(low), end(high)])
     }
 
     /// Makes it a vector of this many elements.

@@ -37,6 +37,9 @@ pub fn differences(certified: &System, file: &System) -> Vec<String> {
         None => "continuous".into(),
         Some(sampling) => format!("sampled with a delay of {}", sampling.delay),
     });
+    report.text("a primary controller commands the held values", |system| {
+        format!("{:?}", Vec::from_iter(system.commands().iter().map(|command| command.held)))
+    });
     if !report.lines.is_empty() {
         return report.lines;
     }
@@ -56,6 +59,8 @@ pub fn differences(certified: &System, file: &System) -> Vec<String> {
         report.text(&format!("the unit of `{}` is", ranged.name), |system| format!("{:?}", system.ranged[i].unit));
         report.nodes(&format!("the range of `{}` is", ranged.name), |system| system.ranged[i].range.into());
     }
+    report
+        .nodes("the primary limits are", |system| system.commands().iter().flat_map(|command| command.range).collect());
     report.nodes("the period is", |system| system.sampling.iter().map(|sampling| sampling.period).collect());
     report.unmatched(&sides[0], &sides[1], "the certificate");
     report.unmatched(&sides[1], &sides[0], "the file");

@@ -54,6 +54,8 @@ pub(super) struct Variable {
     pub units: Vec<String>,
     pub equilibrium: Option<Expression>,
     pub error: Option<Expression>,
+    /// For a held signal, the limits of a primary controller's command: like the ranges.
+    pub primary: Vec<Bounds>,
 }
 
 pub(super) struct Sampling {
@@ -332,6 +334,7 @@ impl Reader<'_> {
                 units: Vec::new(),
                 equilibrium: None,
                 error: None,
+                primary: Vec::new(),
             });
         }
         let table = Table::new(value, what, keys)?;
@@ -356,9 +359,11 @@ impl Reader<'_> {
             Some((value, _)) => Ok(std::slice::from_ref(value)),
         };
         let (ranges, units) = (each("range", |item| item.is_array())?, each("unit", |item| item.is_str())?);
+        let primary = each("primary", |item| item.is_array())?;
         Ok(Variable {
             name,
             size,
+            primary: primary.iter().map(|limits| self.bounds(limits)).collect::<Result<_, _>>()?,
             ranges: ranges.iter().map(|range| self.bounds(range)).collect::<Result<_, _>>()?,
             units: units.iter().map(label).collect::<Result<_, _>>()?,
             equilibrium: table.get("equilibrium").map(|guess| self.expression(guess)).transpose()?,
@@ -394,7 +399,9 @@ impl Reader<'_> {
             delay: table.get("delay").map_or(Ok(0), delay)?,
             held: held
                 .iter()
-                .map(|signal| self.variable(signal, "a held signal", &["name", "size", "range", "unit", "equilibrium"]))
+                .map(|signal| {
+                    self.variable(signal, "a held signal", &["name", "size", "range", "unit", "equilibrium", "primary"])
+                })
                 .collect::<Result<_, _>>()?,
             span: value.span(),
         })

@@ -1,7 +1,7 @@
 //! Builds the system from a checked document, in an order that no layout of the file changes.
 
 use super::array::{Array, Shape, elementwise};
-use super::document::{Document, Name};
+use super::document::{Bounds, Document, Name};
 use super::draft::{Draft, too_many_nodes};
 use super::elements::{Element, Elements};
 use super::error::{Fault, Span, refuse};
@@ -12,7 +12,7 @@ use super::{SystemFile, held};
 use crate::graph::{Binary, Graph, Id, Input, Node, Unary};
 use crate::limits::MAX_NODES;
 use crate::names::suggestion;
-use crate::system::{Constraint, Embedded, Motion, Named, Ranged, Sampling, State, System, Uncertainty};
+use crate::system::{Command, Constraint, Embedded, Motion, Named, Ranged, Sampling, State, System, Uncertainty};
 
 pub(super) fn lower(document: &Document) -> Result<SystemFile, Fault> {
     let mut lowering = Lowering::new(document, &held_shapes(document)?)?;
@@ -195,8 +195,14 @@ impl<'a> Lowering<'a> {
         Ok((node, self.value(node, &expression.span)?))
     }
 
-    fn range(&mut self, Element { variable, name, index, count }: &Element<'a>) -> Result<[Id; 2], Fault> {
-        let (bounds, count) = match &variable.ranges[..] {
+    fn range(&mut self, element: &Element<'a>) -> Result<[Id; 2], Fault> {
+        self.ends(element, &element.variable.ranges)
+    }
+
+    /// The element's own of `ranges`.
+    fn ends(&mut self, element: &Element<'a>, ranges: &'a [Bounds]) -> Result<[Id; 2], Fault> {
+        let Element { variable, name, index, count } = element;
+        let (bounds, count) = match ranges {
             [] => {
                 let mend = format!("write `{{ name = \"{}\", range = [low, high] }}`", variable.name.text);
                 return refuse(&variable.name.span, format!("a state or a delayed signal needs a `range`; {mend}"));
@@ -302,14 +308,25 @@ impl<'a> Lowering<'a> {
     fn sampling(&mut self, system: &mut System) -> Result<Option<Sampling>, Fault> {
         let Some(sampling) = &self.document.sampling else {
             let discrete = !self.document.updates.is_empty();
-            return Ok(discrete.then(|| Sampling { period: self.scope.draft.integer(1), delay: 0, holds: Vec::new() }));
+            return Ok(discrete.then(|| Sampling {
+                period: self.scope.draft.integer(1),
+                delay: 0,
+                holds: Vec::new(),
+                primary: Vec::new(),
+            }));
         };
         let (period, seconds) = self.constant(&sampling.period, 0, 1)?;
         if seconds < 0.0 || !(seconds as f32).is_normal() {
             return refuse(&sampling.period.span, "the `period` must be a positive number of seconds");
         }
+        let primary = self.commands()?;
         if sampling.delay > 0 {
-            return Ok(Some(Sampling { period, delay: sampling.delay, holds: self.delay(system, sampling.delay)? }));
+            return Ok(Some(Sampling {
+                period,
+                delay: sampling.delay,
+                holds: self.delay(system, sampling.delay)?,
+                primary,
+            }));
         }
         let mut holds = Vec::new();
         for element in self.elements.held.clone() {
@@ -324,7 +341,27 @@ impl<'a> Lowering<'a> {
                 }
             }
         }
-        Ok(Some(Sampling { period, delay: 0, holds }))
+        Ok(Some(Sampling { period, delay: 0, holds, primary }))
+    }
+
+    fn commands(&mut self) -> Result<Vec<Command>, Fault> {
+        let mut commands = Vec::new();
+        for (element, held) in self.elements.held.clone().into_iter().zip(0..) {
+            let Some(written) = element.variable.primary.first() else { continue };
+            let range = self.ends(&element, &element.variable.primary)?;
+            if !element.variable.ranges.is_empty() {
+                let [[least, most], [low, high]] =
+                    [range, self.range(&element)?].map(|ends| ends.map(|end| self.scope.draft.approximate(end)));
+                if least <= low || most >= high {
+                    return refuse(
+                        &written.span,
+                        format!("the `primary` limits of `{}` must lie strictly within its `range`", element.name),
+                    );
+                }
+            }
+            commands.push(Command { held, range });
+        }
+        Ok(commands)
     }
 
     /// Adds the states that store the held signals for `ticks` ticks, and returns those that are applied.
@@ -401,7 +438,8 @@ fn keep_needed(draft: &Graph, system: &mut System) {
     roots.extend(system.ranged.iter_mut().flat_map(|ranged| &mut ranged.range));
     roots.extend(system.constants.iter_mut().chain(&mut system.signals).map(|named| &mut named.node));
     roots.extend(system.constraints.iter_mut().flat_map(|Constraint { fresh, holding }| [fresh, holding]));
-    if let Some(Sampling { period, holds, .. }) = &mut system.sampling {
+    if let Some(Sampling { period, holds, primary, .. }) = &mut system.sampling {
+        roots.extend(primary.iter_mut().flat_map(|command| &mut command.range));
         roots.extend(holds.iter_mut().chain([period]));
     }
     roots.extend(system.networks.iter_mut().flat_map(|network| network.inputs.iter_mut().chain(&mut network.outputs)));

@@ -6,7 +6,8 @@ use std::f64::consts::{PI, TAU};
 
 #[test]
 fn each_function_that_jumps_has_numpy_s_value() {
-    let cases: [(&str, fn(f64, f64) -> f64); 14] = [
+    type Truth = fn(f64, f64) -> f64;
+    let cases: [(&str, Truth); 14] = [
         ("sign(x)", |x, _| f64::from(x > 0.0) - f64::from(x < 0.0)),
         ("np.copysign(y, x - 0.01)", |x, y| y.copysign(x - 0.01)),
         ("heaviside(x - 0.01)", |x, _| f64::from(x > 0.01)),
@@ -66,6 +67,8 @@ fn misplaced_disturbances_errors_setpoints_and_delays_are_refused_at_their_place
     let cases = [
         ("delay = 3", "delay = §5", "4"),
         ("error = 0.01", "error = §-0.01", "error"),
+        ("[-2, 2] }", "[-2, 2], primary = §[-2, 1] }", "strictly within"),
+        ("[-2, 2] }", "[-2, 2], primary = §[1, -1] }", "empty"),
         ("[-3, 3]", "§[3, -3]", "range"),
         ("dynamics.x =", "dynamics.§r = 0\ndynamics.x =", "r"),
         ("[-1, 1]", "[-1, '§gust']", "must be a constant"),

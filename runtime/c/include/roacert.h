@@ -129,6 +129,18 @@ typedef struct RoacertText {
   size_t length;
 } RoacertText;
 
+// The most that one call takes, for firmware to compare with its budget before it accepts an upload.
+typedef struct RoacertCost {
+  // The multiplications of `roacert_check`, to which its time is nearly proportional.
+  size_t products;
+  // The same for `roacert_check_box`, with radii of 1 % of the ranges.
+  size_t box_products;
+  // The operations of the stored dynamics.
+  size_t operations;
+  // Bytes of stack for any call, on a 32-bit target.
+  size_t stack;
+} RoacertCost;
+
 // Computes a network. It gets a state and the network's inputs there, writes the outputs, and may use `context`.
 typedef void (*RoacertInference)(const float *state, const float *inputs, float *outputs, void *context);
 
@@ -187,6 +199,9 @@ size_t roacert_state_count(const struct RoacertCertificate *certificate);
 
 // How many of the last entries of a state are setpoints.
 size_t roacert_setpoint_count(const struct RoacertCertificate *certificate);
+
+// What a certificate's calls take at most. Without a certificate, each is `SIZE_MAX`.
+struct RoacertCost roacert_cost(const struct RoacertCertificate *certificate);
 
 // The name of the state at `index`.
 struct RoacertText roacert_state_name(const struct RoacertCertificate *certificate, size_t index);

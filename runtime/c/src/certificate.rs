@@ -131,6 +131,28 @@ pub unsafe extern "C" fn roacert_setpoint_count(certificate: *const RoacertCerti
     unsafe { loaded(certificate) }.map_or(0, Certificate::setpoint_count)
 }
 
+/// The most that one call takes, for firmware to compare with its budget before it accepts an upload.
+#[repr(C)]
+pub struct RoacertCost {
+    /// The multiplications of `roacert_check`, to which its time is nearly proportional.
+    pub products: usize,
+    /// The same for `roacert_check_box`, with radii of 1 % of the ranges.
+    pub box_products: usize,
+    /// The operations of the stored dynamics.
+    pub operations: usize,
+    /// Bytes of stack for any call, on a 32-bit target.
+    pub stack: usize,
+}
+
+/// What a certificate's calls take at most. Without a certificate, each is `SIZE_MAX`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn roacert_cost(certificate: *const RoacertCertificate) -> RoacertCost {
+    let cost = unsafe { loaded(certificate) }.map(Certificate::cost);
+    let [products, box_products, operations, stack] =
+        cost.map_or([usize::MAX; 4], |cost| [cost.products, cost.box_products, cost.operations, cost.stack]);
+    RoacertCost { products, box_products, operations, stack }
+}
+
 /// The name of the state at `index`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn roacert_state_name(certificate: *const RoacertCertificate, index: usize) -> RoacertText {

@@ -95,10 +95,10 @@ impl<'a> Reader<'a> {
         self.rest.split_off_first().copied().unwrap_or_else(|| self.refuse(0))
     }
 
-    /// A count that ends a section, and is left out if it is zero.
+    /// One of the counts that end a section, where any last zeros are left out.
     pub(super) fn last_count(&mut self) -> u8 {
         match self.rest.split_off_first() {
-            Some(0) => self.refuse(0),
+            Some(0) if self.rest.is_empty() => self.refuse(0),
             count => count.copied().unwrap_or(0),
         }
     }

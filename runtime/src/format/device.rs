@@ -93,6 +93,8 @@ pub struct Device<'a> {
     pub c_min: Option<f32>,
     /// How many of the last states are setpoints.
     pub setpoints: u8,
+    /// How often the widest piece of a box is halved.
+    pub box_halvings: u8,
 }
 
 impl<'a> Decode<'a> for Network<'a> {
@@ -122,6 +124,7 @@ impl<'a> Decode<'a> for Device<'a> {
             error_bound: r.float(),
             c_min: r.is_second().then(|| r.float()),
             setpoints: r.last_count(),
+            box_halvings: r.last_count(),
         }
     }
 }

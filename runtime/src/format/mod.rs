@@ -30,6 +30,8 @@ pub const MODEL: u8 = 1;
 pub const EVIDENCE: u8 = 2;
 /// The tag of the section that holds [`Probe`]s. Only an export has one.
 pub const PROBES: u8 = 3;
+/// The tag of the section that holds a hand-over rule. Firmware gets that in [`integer`](crate::integer) form.
+pub const RULE: u8 = 4;
 
 /// Most states, counting setpoints and those that a delay adds.
 pub const MAX_STATES: usize = 32;
@@ -37,6 +39,8 @@ pub const MAX_STATES: usize = 32;
 pub const MAX_RANGED: usize = 6;
 /// Most ticks of delay.
 pub const MAX_DELAY: u8 = 4;
+/// Most times that a certificate may ask for the pieces of a box to be halved.
+pub const MAX_BOX_HALVINGS: u8 = 2;
 /// Most held signals.
 pub const MAX_HELD: usize = 8;
 /// Most inputs of a network in the closed loop.
@@ -105,7 +109,7 @@ impl<'a> Frame<'a> {
         let length = u32::from_le_bytes(*rest.first_chunk().ok_or(LoadError::Truncated)?);
         let whole = slot.get(..length as usize).ok_or(LoadError::Truncated)?;
         let (covered, crc) = whole.split_last_chunk().ok_or(LoadError::Corrupt)?;
-        if checksum(covered) != u32::from_le_bytes(*crc) {
+        if checksum(covered.iter().copied()) != u32::from_le_bytes(*crc) {
             return Err(LoadError::Corrupt);
         }
         Ok(Self { version, body: covered.get(HEADER_BYTES..).ok_or(LoadError::Malformed)? })
@@ -148,7 +152,7 @@ pub fn fingerprint(model: &[u8]) -> u64 {
 }
 
 /// [`CRC`], four bits at a time. The library offers a table of 1 KiB, or none at three times the instructions.
-fn checksum(bytes: &[u8]) -> u32 {
+pub(crate) fn checksum(bytes: impl Iterator<Item = u8>) -> u32 {
     const NIBBLES: [u32; 16] = {
         let whole = crc::Crc::<u32, crc::Table<1>>::new(CRC.algorithm);
         let (mut table, mut i) = ([0; 16], 0);
@@ -159,5 +163,5 @@ fn checksum(bytes: &[u8]) -> u32 {
         table
     };
     let step = |crc: u32| crc >> 4 ^ NIBBLES[crc as usize & 15];
-    rolled(bytes).fold(CRC.algorithm.init, |crc, &byte| step(step(crc ^ u32::from(byte)))) ^ CRC.algorithm.xorout
+    rolled(bytes).fold(CRC.algorithm.init, |crc, byte| step(step(crc ^ u32::from(byte)))) ^ CRC.algorithm.xorout
 }

@@ -40,8 +40,18 @@ impl<'a> Decode<'a> for Contents<'a> {
             None => r.refuse((&[][..], None)),
         };
         let labels = Labels { list: List::new(states), skipped: 4 };
-        let device =
-            Device { name, fingerprint: None, labels, timing, network, c_max, error_bound, c_min, setpoints: 0 };
+        let device = Device {
+            name,
+            fingerprint: None,
+            labels,
+            timing,
+            network,
+            c_max,
+            error_bound,
+            c_min,
+            setpoints: 0,
+            box_halvings: 0,
+        };
         Self { device, model, method, ceiling, basin, points: r.floats() }
     }
 }

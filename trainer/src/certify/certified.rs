@@ -95,6 +95,8 @@ pub struct Certified {
     pub final_bounds: Option<Vec<[f64; 2]>>,
     /// How long a recovery takes at most. It is left out where that would take long to prove: see [`recovery`](super::recovery()).
     pub recovery: Option<Recovery>,
+    /// If the file names a primary controller, the share of the set that passes the hand-over rule. It is 0 if none was proved.
+    pub primary_share: Option<f64>,
 }
 
 fn certificate_fields<S: Serializer>(certificate: &Certificate, serializer: S) -> Result<S::Ok, S::Error> {

@@ -11,6 +11,11 @@ pub fn final_bounds(certificate: &Certificate, plant: &Plant, budget: Budget) ->
     bounds(certificate, plant, witness, budget)
 }
 
+/// The same without a plant at hand.
+pub fn final_bounds_of(certificate: &Certificate, budget: &Budget) -> Option<Vec<[f64; 2]>> {
+    final_bounds(certificate, &Plant::try_new(&certificate.system).ok()?, *budget)
+}
+
 /// The same for the innermost set of any certificate, which holds `witness`.
 pub fn bounds(certificate: &Certificate, plant: &Plant, witness: &[f32], budget: Budget) -> Option<Vec<[f64; 2]>> {
     let (exact, budget) = (Ranges::new(&certificate.system)?.states, Budget { boxes: 2_000_000, ..budget });

@@ -1,6 +1,7 @@
 //! From a system to a proved certificate.
 
 mod aim;
+mod box_check;
 mod certified;
 mod cores;
 mod diagnosis;
@@ -8,6 +9,7 @@ mod error;
 mod extent;
 pub mod figures;
 mod funnel;
+mod handover;
 mod inner_set;
 mod measure;
 mod neural;
@@ -29,10 +31,12 @@ mod schedule;
 
 pub use certified::{Certified, Limit, PerState};
 pub use error::CertifyError;
+pub(crate) use extent::final_bounds_of;
 pub use figures::short;
 pub use measure::{Sampled, volume};
 pub use options::{Method, Options};
 pub use place::{Coordinate, Place, describe_point};
+pub(crate) use reach::reach_of;
 pub use reason::{Eigenvalue, Linearisation, NewRange, Reason};
 pub use recovery::{Recovery, recovery};
 pub use request::BadRequest;
@@ -87,8 +91,12 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
         (None, Method::OptimizedQuadratic) => optimized::learn(&mut prover, random),
         (None, _) => default_method(&mut prover, random)?,
     }
-    let proved = prover.finish().map_err(|failure| unless_cut_short(no_proof(problem, failure), schedule))?;
-    Ok(summary(problem, proved, simulated_reach, schedule))
+    let mut proved = prover.finish().map_err(|failure| unless_cut_short(no_proof(problem, failure), schedule))?;
+    let certificate = &mut proved.proposal.certificate;
+    box_check::choose_pieces(certificate, &problem.survey);
+    let is_commanded = !file.system.commands().is_empty();
+    let primary_share = is_commanded.then(|| handover::add_rule(problem, certificate, schedule, random).unwrap_or(0.0));
+    Ok(Certified { primary_share, ..summary(problem, proved, simulated_reach, schedule) })
 }
 
 /// Each step has the set of the one before to beat, so an early stop keeps a useful one.
@@ -130,6 +138,7 @@ fn summary(
         cut_short: schedule.was_cut_short(),
         final_bounds,
         recovery,
+        primary_share: None,
         least_coverage: (system.setpoints > 0)
             .then(|| measure::least_coverage(&certificate.to_bytes(), &problem.survey)),
         certificate: proved.proposal.certificate,

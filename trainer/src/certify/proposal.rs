@@ -65,7 +65,18 @@ impl Proposal {
         };
         let (system, inner_ranges) = (problem.system.clone(), problem.inner_ranges.clone());
         let (method, network) = (problem.options.method.name().into(), network.clone());
-        let certificate = Certificate { system, method, network, inner_ranges, c_max, ceiling, error_bound, claim };
+        let certificate = Certificate {
+            system,
+            method,
+            network,
+            inner_ranges,
+            c_max,
+            ceiling,
+            error_bound,
+            claim,
+            box_halvings: 0,
+            rule: None,
+        };
         let retreat = Retreat { step, floor: floor.max(least).max(inner.map_or(0.0, |_| c_min)), inner: zone };
         (c_max > retreat.floor).then_some(Self {
             certificate,

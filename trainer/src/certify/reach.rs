@@ -24,9 +24,18 @@ pub fn simulated(problem: &Problem, budget: &Budget) -> Option<Vec<[f64; 2]>> {
 
 /// For each state, the lowest and the highest value up to which the runtime is proved to answer "inside".
 pub fn proved(problem: &Problem, certificate: &Certificate, budget: &Budget) -> Option<Vec<[f64; 2]>> {
+    proved_from(problem.equilibrium()?, certificate, budget)
+}
+
+/// The same from V's centre, if that is inside.
+pub fn reach_of(certificate: &Certificate, budget: &Budget) -> Option<Vec<[f64; 2]>> {
+    proved_from(&Vec::from_iter(certificate.network.centre.iter().copied().map(f64::from)), certificate, budget)
+}
+
+fn proved_from(rest: &[f64], certificate: &Certificate, budget: &Budget) -> Option<Vec<[f64; 2]>> {
     let (bytes, budget) = (certificate.to_bytes(), Budget { boxes: BOXES, ..*budget });
     let runtime = roacert_runtime::Certificate::load(&bytes).ok()?;
-    let rest: Vec<_> = problem.equilibrium()?.iter().map(|&x| f64::from(x as f32)).collect();
+    let rest: Vec<_> = rest.iter().map(|&x| f64::from(x as f32)).collect();
     let ranges: Vec<_> = certificate.inner_ranges.iter().map(|range| range.map(f64::from)).collect();
     let are_inside =
         |states: &[f64]| Some(states.chunks(rest.len()).map(|state| count_inside(&runtime, state) == 1).collect());
@@ -40,7 +49,7 @@ pub fn proved(problem: &Problem, certificate: &Certificate, budget: &Budget) -> 
             verify_inside(certificate, &segment, &budget).outcome == Outcome::Proved
         })
     };
-    let scanned = scan(&rest, &ranges[..problem.plant.moving()], PROVED_SCANS, are_inside)?;
+    let scanned = scan(&rest, &ranges[..rest.len() - certificate.system.setpoints], PROVED_SCANS, are_inside)?;
     scanned.iter().enumerate().map(|(i, &[low, high])| Some([prove(i, low)?, prove(i, high)?])).collect()
 }
 

@@ -112,5 +112,10 @@ pub fn run(arguments: Arguments) -> Outcome {
     if dreal.is_some() && !arguments.json {
         print_summary([&output], solver::CONFIRMED)?;
     }
-    Ok(if certified.left_out.is_some() { Status::No } else { kept.map_or(Status::Yes, |kept| kept.status()) })
+    let lacks_a_rule = certified.primary_share.is_some() && certified.certificate.rule.is_none();
+    Ok(if certified.left_out.is_some() || lacks_a_rule {
+        Status::No
+    } else {
+        kept.map_or(Status::Yes, |kept| kept.status())
+    })
 }

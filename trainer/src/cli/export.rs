@@ -26,7 +26,7 @@ pub struct Arguments {
     /// For hex: the flash address of the first byte, such as 0x080E0000
     #[arg(long, value_parser = address)]
     address: Option<u32>,
-    /// For c: what every name starts with [default: the system's name]
+    /// For c and plain-c: what every name starts with [default: the system's name]
     #[arg(long)]
     prefix: Option<String>,
 }
@@ -41,6 +41,10 @@ enum Format {
     Rust,
     /// Intel HEX, for a flash programmer
     Hex,
+    /// The check and the hand-over rule in integers, as words for the runtime
+    Integer,
+    /// The same as one C99 header, which needs no library
+    PlainC,
     /// The exact weights, for NumPy or MATLAB
     Json,
     /// The obligations, for an SMT solver
@@ -53,13 +57,15 @@ pub fn run(
     if address.is_some() && format != Format::Hex {
         return Err(Failure::bad_input("--address applies only to --format hex"));
     }
-    if prefix.is_some() && format != Format::C {
-        return Err(Failure::bad_input("--prefix applies only to --format c"));
+    if prefix.is_some() && !matches!(format, Format::C | Format::PlainC) {
+        return Err(Failure::bad_input("--prefix applies only to --format c and plain-c"));
     }
-    if (no_dynamics || with_networks) && matches!(format, Format::Json | Format::Smt2) {
+    if (no_dynamics || with_networks)
+        && matches!(format, Format::Json | Format::Smt2 | Format::Integer | Format::PlainC)
+    {
         let option = if no_dynamics { "--no-dynamics" } else { "--with-networks" };
         return Err(Failure::bad_input(format!(
-            "{option} applies only to the formats for firmware: bin, c, rust and hex"
+            "{option} applies only to the formats that can hold the dynamics: bin, c, rust and hex"
         )));
     }
     let file = CertificateFile::read(&certificate)?;
@@ -71,6 +77,12 @@ pub fn run(
     };
     let text = match (format, address) {
         (Format::Bin, _) => return output.write(firmware.bytes()).map(|()| Status::Yes),
+        (Format::Integer, _) => {
+            return output
+                .write(export::integer::bytes(&export::integer::words(&file.as_read())?))
+                .map(|()| Status::Yes);
+        }
+        (Format::PlainC, _) => export::plain_c(&file, prefix.as_deref())?,
         (Format::C, _) => export::c(firmware, prefix.as_deref())?,
         (Format::Rust, _) => export::rust(firmware)?,
         (Format::Hex, Some(address)) => export::hex(firmware, address)?,

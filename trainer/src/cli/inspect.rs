@@ -26,6 +26,10 @@ pub fn run(arguments: Arguments) -> Outcome {
     Ok(Status::Yes)
 }
 
+pub(super) fn summary_text(image: &Image) -> String {
+    Summary::of(image).to_string()
+}
+
 /// What a certificate says of itself. Its fields are the keys of the JSON. What an export has
 /// left out is null or empty.
 #[derive(Serialize)]
@@ -46,6 +50,9 @@ struct Summary {
     ranged_parameters: BTreeMap<String, [f64; 2]>,
     /// With the states' errors.
     disturbances: BTreeMap<String, [f64; 2]>,
+    /// The limits of what a primary controller may command, for each held value that has them.
+    primary: Vec<[f64; 2]>,
+    has_rule: bool,
     signals: BTreeMap<String, String>,
     constraints: Vec<String>,
     network: Shape,
@@ -101,6 +108,8 @@ impl Summary {
             ranged_parameters: BTreeMap::new(),
             disturbances: BTreeMap::new(),
             setpoints: runtime.setpoint_count(),
+            primary: Vec::new(),
+            has_rule: whole.as_ref().is_some_and(|whole| whole.rule.is_some()),
             signals: BTreeMap::new(),
             constraints: Vec::new(),
             network: Shape::of(&Network::of(&runtime)),
@@ -134,6 +143,8 @@ impl Summary {
         let mut ranged = system.ranged.iter().map(|ranged| ranged.name.clone()).zip(system.parameter_ranges());
         self.ranged_parameters = ranged.by_ref().take(system.parameter_count()).collect();
         self.disturbances = ranged.collect();
+        self.primary =
+            system.commands().iter().map(|command| command.range.map(|end| system.graph.approximate(end))).collect();
         self.signals = system.signals.iter().map(|signal| (signal.name.clone(), text(signal.node))).collect();
         self.constraints = system.constraints.iter().map(|constraint| text(constraint.fresh) + " >= 0").collect();
     }
@@ -222,6 +233,11 @@ impl fmt::Display for Summary {
         rows("setpoints", setpoints.iter().map(state).collect())?;
         rows("parameters", constants.chain(ranged).collect())?;
         rows("disturbances", disturbances)?;
+        let rule = if self.has_rule { "a hand-over rule" } else { "no hand-over rule in this file" };
+        rows(
+            "primary",
+            self.primary.iter().map(|&ends| format!("a command in {}, with {rule}", range(ends))).collect(),
+        )?;
         rows("signals", self.signals.iter().map(|(name, text)| format!("{name} = {text}")).collect())?;
         rows("dynamics", states.iter().filter_map(motion).collect())?;
         rows("constraints", self.constraints.clone())?;

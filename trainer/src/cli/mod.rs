@@ -11,6 +11,7 @@ mod outcome;
 mod output;
 mod plot;
 mod progress;
+mod report;
 mod solver;
 mod verify;
 
@@ -50,6 +51,8 @@ enum Command {
     Landscape(landscape::Arguments),
     /// Draw certified sets as SVG or PNG
     Plot(plot::Arguments),
+    /// Prove a certificate, and write it up as one HTML page for an assessor
+    Report(report::Arguments),
 }
 
 fn run(cli: Cli) -> Outcome {
@@ -65,6 +68,7 @@ fn run(cli: Cli) -> Outcome {
         Command::Landscape(arguments) => landscape::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Plot(arguments) => plot::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
         Command::Export(arguments) => export::run(arguments),
     }
 }

@@ -25,6 +25,8 @@ pub enum Kind {
     Grid,
     /// The CSV of `check`.
     Verdicts,
+    /// The HTML of `report`.
+    Report,
 }
 
 /// The place for one result: a file, a device, an open descriptor, or stdout for `-`.
@@ -173,6 +175,7 @@ impl Kind {
             Self::Certificate => "certificate",
             Self::Export => "export",
             Self::Svg | Self::Png => "picture",
+            Self::Report => "report",
             Self::Grid => "landscape grid",
             Self::Verdicts => "table of verdicts",
         }
@@ -193,7 +196,8 @@ fn recognise(path: &Path) -> Option<&'static str> {
         _ => start.starts_with(&MAGIC) && CertificateFile::read(path).is_err_and(|error| lacks_evidence(&error.cause)),
     };
     let signs = [
-        (is_export, Kind::Export),
+        (is_export || start.starts_with(&roacert_runtime::integer::MAGIC.to_le_bytes()), Kind::Export),
+        (text.contains("`roacert report`"), Kind::Report),
         (start.starts_with(&MAGIC), Kind::Certificate),
         (start.starts_with(b"\x89PNG"), Kind::Png),
         (text.starts_with("<svg"), Kind::Svg),

@@ -5,4 +5,4 @@
 mod json;
 
 pub use json::json;
-pub use roacert_verifier::export::{ExportError, Firmware, Foreign, c, confirm, hex, rust};
+pub use roacert_verifier::export::{ExportError, Firmware, Foreign, c, confirm, hex, integer, plain_c, rust};

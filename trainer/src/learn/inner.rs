@@ -57,7 +57,9 @@ impl<'a> Rim<'a> {
         for _ in 0..RAY_STEPS {
             // One step is exact for a quadratic.
             for (value, ray) in values(&ends(&rays)).into_iter().zip(&mut rays) {
-                *ray *= f64::from(level / value).sqrt().max(0.2).min(3.0);
+                // This takes a NaN as the least step.
+                let factor = f64::from(level / value).sqrt().max(0.2);
+                *ray *= factor.min(3.0);
             }
         }
         let halves = self.plant.half_ranges();

@@ -334,5 +334,5 @@ impl<'a> Learner<'a> {
 
 /// V at each of `states`.
 fn values(training: &TrainingSet, kernel: Kernel, states: &[f64]) -> Vec<f32> {
-    kernel.values(&training.at_rest(states)).into_iter().map(|[value, _]| value).collect()
+    kernel.values(&training.still(states, |_| Role::default())).into_iter().map(|[value, _]| value).collect()
 }

@@ -127,12 +127,12 @@ impl<'a> TrainingSet<'a> {
         batch
     }
 
-    /// States as samples without a motion, which takes no simulation.
-    pub fn at_rest(&self, states: &[f64]) -> Batch {
+    /// States as samples without a motion, which takes no simulation. `cast` gives the role of each, given its index.
+    pub fn still(&self, states: &[f64], cast: impl Fn(usize) -> Role) -> Batch {
         let (n, mut batch) = (self.plant.states(), Batch::new(self.plant.states()));
-        for state in states.chunks(n) {
+        for (index, state) in states.chunks(n).enumerate() {
             let z = &self.frame.transform * (DVector::from_column_slice(state) - &self.frame.origin);
-            batch.push(z.iter().map(|&x| x as f32).chain(std::iter::repeat_n(0.0, n)), Role::default());
+            batch.push(z.iter().map(|&x| x as f32).chain(std::iter::repeat_n(0.0, n)), cast(index));
         }
         batch
     }

@@ -1,12 +1,12 @@
 //! Reads a certificate of any format version. V and its levels come through the runtime's own decoder.
 
-use super::{Certificate, Claim, Core, Evidence, Grounds};
-use crate::network::Network;
+use super::{Certificate, Claim, Core, Evidence, Grounds, Rule, StoredRule};
+use crate::network::{Head, Network};
 use crate::system::System;
 use roacert_model::InvalidSystem;
 use roacert_model::encoding::encoded;
 use roacert_runtime::LoadError;
-use roacert_runtime::format::{self, Device, EVIDENCE, Floats, Frame, Label, PROBES, version_1};
+use roacert_runtime::format::{self, Device, EVIDENCE, Floats, Frame, Label, List, PROBES, RULE, version_1};
 
 /// The stored period is the f32 nearest to an f64 that another machine may compute a little differently.
 const PERIOD_TOLERANCE: f64 = f32::EPSILON as f64;
@@ -39,7 +39,9 @@ impl Certificate {
     /// Decodes the certificate at the start of `bytes`, which the runtime must accept too.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ReadError> {
         let loaded = roacert_runtime::Certificate::load(bytes)?;
-        let (device, evidence) = (loaded.device(), evidence(Frame::open(bytes)?)?);
+        let (device, frame) = (loaded.device(), Frame::open(bytes)?);
+        let (evidence, stored_rule) =
+            (evidence(frame)?, frame.sections().find(|&(tag, _)| frame.version > 1 && tag == RULE));
         let system = system(&loaded)?.ok_or(ReadError::NoEvidence)?;
         Ok(Self {
             method: evidence.method.into(),
@@ -49,6 +51,8 @@ impl Certificate {
             ceiling: Some(evidence.ceiling).filter(|ceiling| ceiling.is_finite()).ok_or(ReadError::Evidence)?,
             error_bound: device.error_bound,
             claim: claim(evidence.grounds, device, &system).ok_or(ReadError::Evidence)?,
+            box_halvings: device.box_halvings,
+            rule: stored_rule.map(|(_, bytes)| rule(bytes, &system).ok_or(ReadError::Evidence)).transpose()?,
             system,
         })
     }
@@ -61,8 +65,8 @@ fn evidence(frame: Frame) -> Result<Evidence, ReadError> {
         let cores = |(epsilon, parts)| Grounds::Cores { epsilon, parts, cores: points };
         return Ok(Evidence { method, ceiling, grounds: basin.map_or(Grounds::Witness(points), cores) });
     }
-    // Tags rise, and the evidence has the highest but for an export's probes.
-    match frame.sections().last() {
+    // Tags rise, so this is the evidence, an export's probes, or what is unknown.
+    match frame.sections().filter(|&(tag, _)| tag != RULE).last() {
         Some((EVIDENCE, bytes)) => {
             let evidence = postcard::from_bytes::<Evidence>(bytes).ok();
             evidence.filter(|evidence| encoded([evidence]) == bytes).ok_or(ReadError::Evidence)
@@ -84,6 +88,23 @@ pub(super) fn system(loaded: &roacert_runtime::Certificate) -> Result<Option<Sys
         && loaded.setpoint_count() == system.setpoints
         && periods.all(|(stored, period)| (stored - period).abs() <= PERIOD_TOLERANCE * stored);
     if is_true { Ok(Some(system)) } else { Err(ReadError::Mislabelled) }
+}
+
+fn rule(bytes: &[u8], system: &System) -> Option<Rule> {
+    let whole = postcard::from_bytes::<StoredRule>(bytes).ok().filter(|whole| encoded([whole]) == bytes)?;
+    let ([inputs, layers, offsets, output_weights, factor], level, near) = whole;
+    let [inputs, offsets, output_weights, factor] = [inputs, offsets, output_weights, factor].map(Floats);
+    let stored =
+        format::Network { inputs, layers: List::new(layers), head: Head::Squares, offsets, output_weights, factor };
+    let loaded = roacert_runtime::network::Network::new(&stored)?;
+    let ranges: Vec<_> = loaded.inputs().map(|input| [input.low, input.high]).collect();
+    let fits = ranges.len() == system.states.len() && !system.commands().is_empty();
+    (fits && level.is_finite() && level > 0.0 && near.is_finite()).then(|| Rule {
+        network: Network::read(stored, &loaded),
+        ranges,
+        level,
+        near,
+    })
 }
 
 fn claim(grounds: Grounds, device: &Device, system: &System) -> Option<Claim> {
@@ -116,7 +137,11 @@ fn claim(grounds: Grounds, device: &Device, system: &System) -> Option<Claim> {
 impl Network {
     /// The V of a certificate or an export that the runtime has loaded.
     pub fn of(loaded: &roacert_runtime::Certificate) -> Self {
-        let (stored, n) = (loaded.device().network, loaded.state_count());
+        Self::read(loaded.device().network, loaded.network())
+    }
+
+    fn read(stored: format::Network, loaded: &roacert_runtime::network::Network) -> Self {
+        let n = loaded.inputs().len();
         let mut layers: Vec<Vec<Vec<f32>>> = Vec::new();
         for layer in stored.layers {
             let fan_in = layers.last().map_or(n, Vec::len);
@@ -124,7 +149,7 @@ impl Network {
         }
         let offsets = floats(stored.offsets);
         let output = |k| stored.output_weights.iter().skip(k).step_by(offsets.len()).collect();
-        let (centre, scale) = loaded.network().inputs().map(|input| (input.centre, input.scale)).unzip();
+        let (centre, scale) = loaded.inputs().map(|input| (input.centre, input.scale)).unzip();
         let (output_weights, factor) = ((0..offsets.len()).map(output).collect(), square(&floats(stored.factor), n));
         Self { centre, scale, layers, head: stored.head, output_weights, offsets, factor }
     }

@@ -1,15 +1,21 @@
 //! Writes a certificate in the newest format. No proof depends on this: what is proved is read back from the bytes.
 
-use super::{Certificate, Claim, Evidence, Grounds};
+use super::{Certificate, Claim, Evidence, Grounds, Rule, StoredRule};
 use crate::network::{Head, Network};
 use roacert_model::encoding::encoded;
-use roacert_runtime::format::{self, DEVICE, EVIDENCE, Floats, List, MODEL};
+use roacert_runtime::format::{self, DEVICE, EVIDENCE, Floats, List, MODEL, RULE};
 
 impl Certificate {
     /// Encodes the certificate, with its header and CRC.
     pub fn to_bytes(&self) -> Vec<u8> {
         let model = self.system.to_bytes();
-        sealed([(DEVICE, &self.device_section(&model)[..]), (MODEL, &model), (EVIDENCE, &self.evidence_section())])
+        let (device, evidence, rule) =
+            (self.device_section(&model), self.evidence_section(), self.rule.as_ref().map(Rule::section));
+        sealed(
+            [(DEVICE, &device[..]), (MODEL, &model), (EVIDENCE, &evidence)]
+                .into_iter()
+                .chain(rule.as_deref().map(|rule| (RULE, rule))),
+        )
     }
 
     fn device_section(&self, model: &[u8]) -> Vec<u8> {
@@ -21,7 +27,8 @@ impl Certificate {
         let fingerprint = format::fingerprint(model).to_le_bytes();
         let levels = (self.c_max, self.error_bound, self.c_min());
         let mut section = encoded([(&system.name, fingerprint, labels, timing, network, levels)]);
-        section.extend((system.setpoints > 0).then_some(system.setpoints as u8));
+        let counts = [system.setpoints as u8, self.box_halvings];
+        section.extend(&counts[..counts.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1)]);
         section
     }
 
@@ -44,6 +51,17 @@ impl Certificate {
             }
         };
         encoded([Evidence { method: &self.method, ceiling: self.ceiling, grounds }])
+    }
+}
+
+impl Rule {
+    fn section(&self) -> Vec<u8> {
+        let Packed { inputs, layers, offsets, output_weights, factor, .. } = &Packed::new(&self.network, &self.ranges);
+        encoded::<StoredRule>([(
+            [inputs, layers, offsets, output_weights, factor].map(Vec::as_slice),
+            self.level,
+            self.near,
+        )])
     }
 }
 

@@ -80,7 +80,28 @@ pub struct Certificate {
     pub error_bound: f32,
     /// The kind of claim.
     pub claim: Claim,
+    /// How often the runtime halves the widest piece of a box. No proof depends on it.
+    pub box_halvings: u8,
+    /// When a primary controller may act.
+    pub rule: Option<Rule>,
 }
+
+/// An estimate passes if it is within `ranges`, and `network` is at most `level` there. Whatever a primary controller then
+/// commands within its limits, the true state keeps the ranges and constraints through the tick, and is in S at the next.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    /// Its head is a sum of squares.
+    pub network: Network,
+    /// For each state.
+    pub ranges: Vec<[f32; 2]>,
+    /// It is positive.
+    pub level: f32,
+    /// An estimate at which V is above this counts as lost. No proof depends on it.
+    pub near: f32,
+}
+
+/// The rule's section: its network's arrays as in the device section but for the head, its level, and `near`.
+type StoredRule<'a> = ([&'a [u8]; 5], f32, f32);
 
 impl Certificate {
     /// A trap's inner level; none for a basin.

@@ -115,12 +115,22 @@ pub struct Chart {
     pub noise: usize,
     /// Functions that are at most zero on the region, where the cube's image goes beyond it.
     pub limits: Vec<Form>,
+    /// Coordinates that move so little that a box may stay long along them. No proof depends on it.
+    pub slight: Vec<usize>,
 }
 
 impl Chart {
     /// States alone, with no limits.
     pub fn of_states(dimension: usize, states: Vec<Form>) -> Self {
-        Self { dimension, states, parameters: Vec::new(), setpoints: 0, noise: 0, limits: Vec::new() }
+        Self {
+            dimension,
+            states,
+            parameters: Vec::new(),
+            setpoints: 0,
+            noise: 0,
+            limits: Vec::new(),
+            slight: Vec::new(),
+        }
     }
 
     /// What V reads: the states, and then the setpoints.

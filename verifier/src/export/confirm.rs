@@ -1,6 +1,6 @@
 //! Whether a file is an export of a given certificate.
 
-use super::{Firmware, c, rust};
+use super::{Firmware, c, integer, plain_c, rust};
 use crate::certificate::{CertificateFile, Image};
 use ihex::Record;
 use roacert_runtime::LoadError;
@@ -39,11 +39,16 @@ pub fn confirm(file: &CertificateFile, export: &[u8]) -> Result<(), Foreign> {
     if export.starts_with(&MAGIC) {
         return confirm_bytes(&genuine, export.into());
     }
+    if let Some(rest) = export.strip_prefix(&roacert_runtime::integer::MAGIC.to_le_bytes()) {
+        let is_genuine = integer::words(&file.as_read()).is_ok_and(|words| export.starts_with(&integer::bytes(&words)));
+        let same_system = rest.get(4..12) == Some(&file.runtime().fingerprint().to_le_bytes());
+        return if is_genuine { Ok(()) } else { Err(Foreign::OtherBytes { same_system }) };
+    }
     // Editors and version control may add a byte-order mark, and change the ends of lines.
     let text = str::from_utf8(export).map_err(|_| Foreign::UnknownForm)?.trim_start_matches('\u{feff}').trim_end();
     match text.chars().next() {
         Some(':') => confirm_bytes(&genuine, flashed(text)?),
-        Some('/') => confirm_source(&genuine, text),
+        Some('/') => confirm_source(file, &genuine, text),
         _ => Err(Foreign::UnknownForm),
     }
 }
@@ -56,10 +61,14 @@ fn confirm_bytes(genuine: &[Firmware; 3], bytes: Vec<u8>) -> Result<(), Foreign>
     Err(Foreign::OtherBytes { same_system: image.runtime().fingerprint() == genuine[0].image.runtime().fingerprint() })
 }
 
-fn confirm_source(genuine: &[Firmware; 3], text: &str) -> Result<(), Foreign> {
-    let prefix = text.lines().find_map(|line| line.strip_prefix("#ifndef ")?.trim_end().strip_suffix("_CERTIFICATE_H"));
+fn confirm_source(file: &CertificateFile, genuine: &[Firmware; 3], text: &str) -> Result<(), Foreign> {
+    let prefix = |end| text.lines().find_map(|line| line.strip_prefix("#ifndef ")?.trim_end().strip_suffix(end));
     let first_difference = |firmware: &Firmware| {
-        let expected = if prefix.is_some() { c(firmware.clone(), prefix) } else { rust(firmware.clone()) };
+        let expected = match (prefix("_CERTIFICATE_H"), prefix("_PLAIN_H")) {
+            (None, None) => rust(firmware.clone()),
+            (None, prefix) => plain_c(file, prefix),
+            (prefix, _) => c(firmware.clone(), prefix),
+        };
         let expected = expected.unwrap_or_default();
         let (mut ours, mut theirs) = (expected.lines().map(str::trim_end), text.lines().map(str::trim_end));
         let pairs = (1..).map(|line| (line, ours.next(), theirs.next()));

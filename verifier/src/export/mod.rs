@@ -5,11 +5,14 @@
 mod confirm;
 mod constants;
 mod hex;
+pub mod integer;
+mod plain_c;
 mod probes;
 mod source;
 
 pub use confirm::{Foreign, confirm};
 pub use hex::hex;
+pub use plain_c::plain_c;
 pub use source::{c, rust};
 
 use crate::certificate::{Certificate, CertificateFile, Image, sealed};
@@ -81,6 +84,11 @@ pub enum ExportError {
     /// The prefix can't start an identifier.
     #[error("the prefix {0:?} must start with an ASCII letter, and go on with letters, digits and `_`")]
     Prefix(String),
+    /// V has a linear head, a layer of over 64 neurons, or weights in the thousands.
+    #[error(
+        "this V has no integer form, which needs a sum of squares, at most 64 neurons in a layer, and moderate weights; the default method gives those"
+    )]
+    NoIntegerForm,
     /// Two states or parameters would get the same constant.
     #[error("two states or parameters would both be called {0} in source code: rename one")]
     NameClash(String),

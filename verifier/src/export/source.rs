@@ -6,29 +6,8 @@ use super::{ExportError, Firmware};
 /// A header for C99 or C++. Its names start with `prefix`, by default the system's name.
 pub fn c(firmware: impl Into<Firmware>, prefix: Option<&str>) -> Result<String, ExportError> {
     let firmware = &firmware.into();
-    let is_identifier = |text: &str| {
-        text.starts_with(|c: char| c.is_ascii_alphabetic())
-            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    let name = in_capitals(&firmware.system.name);
-    let prefix = match prefix {
-        Some(prefix) if is_identifier(prefix) => prefix.to_uppercase(),
-        Some(prefix) => return Err(ExportError::Prefix(prefix.into())),
-        None if is_identifier(&name) => name,
-        None => format!("SYSTEM_{name}"),
-    };
-    let definition = |Constant { name, value, note }| {
-        let literal = match value {
-            Value::Unrepresentable => return format!("// {note}\n"),
-            Value::Flag(flag) => u8::from(flag).to_string(),
-            Value::Count(count) => count.to_string(),
-            Value::Hash(hash) => format!("UINT64_C({hash:#018x})"),
-            Value::Number(number) if number.is_sign_negative() => format!("({number:?}f)"),
-            Value::Number(number) => format!("{number:?}f"),
-        };
-        format!("// {note}\n#define {prefix}_{name} {literal}\n")
-    };
-    let definitions: String = constants(firmware)?.into_iter().map(definition).collect();
+    let prefix = c_prefix(firmware, prefix)?;
+    let definitions = c_definitions(constants(firmware)?, &prefix);
     let (heading, bytes, array) = (heading(firmware), byte_lines(firmware.bytes(), "    "), prefix.to_lowercase());
     Ok(format!(
         "{heading}
@@ -49,6 +28,35 @@ static const uint8_t {array}_certificate[{}] = {{
 ",
         firmware.bytes().len()
     ))
+}
+
+pub(super) fn c_prefix(firmware: &Firmware, prefix: Option<&str>) -> Result<String, ExportError> {
+    let is_identifier = |text: &str| {
+        text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let name = in_capitals(&firmware.system.name);
+    Ok(match prefix {
+        Some(prefix) if is_identifier(prefix) => prefix.to_uppercase(),
+        Some(prefix) => return Err(ExportError::Prefix(prefix.into())),
+        None if is_identifier(&name) => name,
+        None => format!("SYSTEM_{name}"),
+    })
+}
+
+pub(super) fn c_definitions(constants: Vec<Constant>, prefix: &str) -> String {
+    let definition = |Constant { name, value, note }| {
+        let literal = match value {
+            Value::Unrepresentable => return format!("// {note}\n"),
+            Value::Flag(flag) => u8::from(flag).to_string(),
+            Value::Count(count) => count.to_string(),
+            Value::Hash(hash) => format!("UINT64_C({hash:#018x})"),
+            Value::Number(number) if number.is_sign_negative() => format!("({number:?}f)"),
+            Value::Number(number) => format!("{number:?}f"),
+        };
+        format!("// {note}\n#define {prefix}_{name} {literal}\n")
+    };
+    constants.into_iter().map(definition).collect()
 }
 
 /// A Rust module, for `mod` or `include!`.
@@ -86,7 +94,7 @@ mod exported {{
 }
 
 /// Quoting keeps a name on its line, and a backslash from the line's end.
-fn heading(firmware: &Firmware) -> String {
+pub(super) fn heading(firmware: &Firmware) -> String {
     format!("// The certificate of {:?}, written by `roacert export`: do not edit.", firmware.system.name)
 }
 

@@ -21,15 +21,17 @@ pub fn fineness(obligation: Obligation) -> u32 {
     if obligation == Obligation::Decrease { 11 } else { 4 }
 }
 
-/// The most blamed side that is not too short; none if the box is too small to go on with.
-pub fn axis(sides: &[[f64; 2]], blame: impl Fn(usize) -> f64) -> Option<usize> {
+/// The most blamed side that is not too short; none if the box is too small to go on with. The `slight` sides may stay
+/// far longer than the others.
+pub fn axis(sides: &[[f64; 2]], slight: &[usize], blame: impl Fn(usize) -> f64) -> Option<usize> {
     let (mut blamed, mut longest) = ((0, 0.0), (0, 0.0));
     for (i, [low, high]) in sides.iter().enumerate() {
-        if high - low > longest.1 {
-            longest = (i, high - low);
+        let length = if slight.contains(&i) { (high - low) / MOST_ASPECT } else { high - low };
+        if length > longest.1 {
+            longest = (i, length);
         }
         // A goal that looks the same at every scale blames the same side for ever, so long sides count for more.
-        let urgency = blame(i) * (high - low).sqrt();
+        let urgency = blame(i) * length.sqrt();
         if urgency > blamed.1 {
             blamed = (i, urgency);
         }

@@ -19,6 +19,7 @@ pub struct Stuck {
 }
 
 pub struct Worker<'a> {
+    slight: &'a [usize],
     /// The statement holds on all that this worker was given, outside these boxes.
     pub open: Cells,
     pub stuck: Vec<Stuck>,
@@ -36,6 +37,7 @@ impl<'a> Worker<'a> {
         let dimension = task.statement.chart.dimension;
         let rows = vec![[[0.0; LANES]; 2]; dimension];
         Self {
+            slight: &task.statement.chart.slight,
             open,
             stuck: Vec::new(),
             examined: 0,
@@ -100,7 +102,7 @@ impl<'a> Worker<'a> {
             return self.open.push((&self.scratch, Paths::ALL));
         }
         let blame = |i: usize| self.findings.blame[i][lane] * (remaining[i][1][lane] - remaining[i][0][lane]);
-        let Some(axis) = split::axis(&self.scratch, blame) else { return self.give_up(lane, false) };
+        let Some(axis) = split::axis(&self.scratch, self.slight, blame) else { return self.give_up(lane, false) };
         let [low, high] = self.scratch[axis];
         for half in [[low, 0.5 * (low + high)], [0.5 * (low + high), high]] {
             self.scratch[axis] = half;

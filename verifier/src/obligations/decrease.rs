@@ -5,12 +5,12 @@ use super::path::Hull;
 use super::{Problem, Prover, Set, SquaredNorm, refuted};
 use crate::certificate::Claim;
 use crate::enclosure::Boxes;
-use crate::enclosure::SLACK;
 use crate::enclosure::ahead::Ahead;
 use crate::enclosure::chart::{Chart, Form, Forms, widened};
 use crate::enclosure::flow::Flow;
 use crate::enclosure::interval::Ball;
 use crate::enclosure::value::{Change, Value};
+use crate::enclosure::{Lanes, SLACK};
 use crate::hints::shear::along_updates;
 use crate::judge::Judge;
 use crate::kernel::Statement;
@@ -116,7 +116,7 @@ impl Problem<'_> {
             move |judge: &mut Judge<S>| {
                 let c_min = judge.levels.c_min.unwrap_or(f32::NAN);
                 if set.suppose(judge, None, c_min) {
-                    descent.require(judge, &mut set.v, 1.0, c_min.into());
+                    descent.require_to_stay(judge, &mut set.v, c_min.into());
                 }
             }
         })
@@ -171,6 +171,8 @@ pub(super) struct Descent<'a, S: Simd> {
     flow: Flow<'a, S>,
     /// Present for a digital controller under disturbances.
     ahead: Option<Ahead<S>>,
+    /// The blame for V's remainder and its change's together.
+    hints: Vec<Lanes<S>>,
 }
 
 impl<'a, S: Simd> Descent<'a, S> {
@@ -180,22 +182,44 @@ impl<'a, S: Simd> Descent<'a, S> {
             let shear = problem.metric.shear(None).map(|shear| along_updates(shear, &problem.certificate.system));
             Ahead::new(simd, &problem.certificate.network, &problem.ranges.frame(shear), chart)
         });
-        Self { simd, kind, is_disturbed: !problem.ranges.disturbances.is_empty(), flow, ahead }
+        Self { simd, kind, is_disturbed: !problem.ranges.disturbances.is_empty(), flow, ahead, hints: Vec::new() }
     }
 
     /// After `v` is enclosed, requires that its change plus `weight * V` is below `level`, whatever the disturbances do.
     pub fn require(&mut self, judge: &mut Judge<S>, v: &mut Value<S>, weight: f64, level: f64) {
+        self.hints.clear();
+        self.hints.extend(v.blame.iter().map(|blame| *blame * weight.abs()));
+        self.bound_change(judge, v);
+        if weight != 0.0 {
+            v.change.add(&v.value, weight);
+        }
+        self.hints.iter_mut().zip(&*v.blame).for_each(|(hint, blame)| *hint += *blame);
+        judge.require(&v.change, 1.0, level, if weight == 0.0 { &v.blame } else { &self.hints });
+    }
+
+    /// Where `V <= level` is supposed, requires that V is below that at the next tick too.
+    ///
+    /// For any w from 0 to 1, `change + w (V - level) < 0` implies it. With a short period the change is small beside
+    /// V's remainder, which a small w keeps out of the way. It is large enough that only a true counterexample fails at a box's centre.
+    pub fn require_to_stay(&mut self, judge: &mut Judge<S>, v: &mut Value<S>, level: f64) {
+        self.bound_change(judge, v);
+        let (zero, depth) = (Lanes::splat(self.simd, 0.0), -v.value.terms[0] + level);
+        let for_the_centre = depth.simd_gt(0.0).select(v.change.at_centre().high * 2.0 / depth, zero);
+        let w = (v.change.size() * (8.0 / level)).max(for_the_centre);
+        let w = (w.simd_ge(0.0) & w.simd_lt(1.0)).select(w, zero + 1.0);
+        v.change.add_scaled(&v.value, w);
+        v.change.shift(w * -level, w * (level.abs() * SLACK));
+        judge.require(&v.change, 1.0, 0.0, &v.blame);
+    }
+
+    fn bound_change(&mut self, judge: &mut Judge<S>, v: &mut Value<S>) {
         self.flow.enclose(judge);
         v.enclose_change_along(self.simd, &mut self.flow, self.kind);
         if let Some(ahead) = &mut self.ahead {
             judge.require_defined(ahead.add_to(self.simd, &mut v.change, &self.flow));
         }
-        if weight != 0.0 {
-            v.change.add(&v.value, weight);
-        }
         if self.is_disturbed {
             judge.admit_doubt();
         }
-        judge.require(&v.change, 1.0, level, &v.blame);
     }
 }

@@ -14,8 +14,7 @@ impl Problem<'_> {
     /// The runtime's ranges lie within the exact ones, and its V is within the stored error bound.
     pub(super) fn device<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
         let certificate = &self.certificate;
-        let mut ranges = certificate.inner_ranges.iter().zip(self.ranges.inner());
-        if !ranges.all(|(stored, widest)| widest[0] <= stored[0] && stored[1] <= widest[1]) {
+        if !self.are_within_ranges(&certificate.inner_ranges) {
             return Err(refuted(Obligation::Device, "the runtime's ranges reach beyond the system's"));
         }
         let needed = rounding::bound(self.runtime.network(), certificate.ceiling);
@@ -28,6 +27,10 @@ impl Problem<'_> {
             Statement { obligation: Obligation::Device, denial, chart },
             certificate.ceiling.into(),
         )
+    }
+
+    pub(super) fn are_within_ranges(&self, stored: &[[f32; 2]]) -> bool {
+        stored.iter().zip(self.ranges.inner()).all(|(stored, widest)| widest[0] <= stored[0] && stored[1] <= widest[1])
     }
 
     /// V is below `level` on all of the statement's chart.

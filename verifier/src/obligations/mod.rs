@@ -3,6 +3,7 @@
 mod core;
 mod decrease;
 mod device;
+mod handover;
 mod path;
 mod recovery;
 mod rounding;
@@ -34,9 +35,9 @@ use fearless_simd::{Level, prelude::*};
 use roacert_runtime::format::fingerprint;
 
 /// Every obligation, in the order that finds a false certificate soonest.
-const ORDER: [Obligation; 9] = {
+pub(crate) const ORDER: [Obligation; 10] = {
     use Obligation::*;
-    [Form, Device, Defined, Faces, Constraints, Decrease, Settled, Core, Witness]
+    [Form, Device, Defined, Faces, Constraints, Decrease, Settled, Core, Witness, Handover]
 };
 
 // An obligation that was left out would never be proved. The match stops compiling when one is added.
@@ -45,7 +46,7 @@ const _: () = {
     while i < ORDER.len() {
         use Obligation::*;
         match ORDER[i] {
-            Form | Device | Defined | Faces | Constraints | Decrease | Settled | Core | Witness => {
+            Form | Device | Defined | Faces | Constraints | Decrease | Settled | Core | Witness | Handover => {
                 seen |= 1 << ORDER[i] as u32
             }
         }
@@ -164,6 +165,7 @@ impl<'a> Problem<'a> {
             Obligation::Decrease => self.decrease(prover),
             Obligation::Settled => self.settled(prover),
             Obligation::Core => self.core(prover),
+            Obligation::Handover => self.handover(prover),
             Obligation::Witness => self.witness(prover),
         }
     }

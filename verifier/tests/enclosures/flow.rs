@@ -41,7 +41,7 @@ pub fn assemble(mut graph: Graph, motions: Vec<Motion>, ranged: &[Uncertainty], 
         constants: Vec::new(),
         signals: Vec::new(),
         constraints: Vec::new(),
-        sampling: sampling.map(|[period, hold]| Sampling { period, delay: 0, holds: vec![hold] }),
+        sampling: sampling.map(|[period, hold]| Sampling { period, delay: 0, holds: vec![hold], primary: Vec::new() }),
     }
 }
 

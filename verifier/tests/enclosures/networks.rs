@@ -90,6 +90,8 @@ fn the_runtime_stays_within_the_error_bound() {
         let wild = random.pick(&[0.0, 0.1]);
         let (network, inner_ranges) = (random_network(&mut random, 2, wild), vec![[-2.0, 2.0]; 2]);
         let bytes = Certificate {
+            box_halvings: 0,
+            rule: None,
             system: system(&["x", "y"], None),
             method: String::new(),
             network: network.clone(),

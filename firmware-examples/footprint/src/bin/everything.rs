@@ -10,7 +10,7 @@ use roacert_runtime::{Certificate, Kind, Settings, Supervisor, compare_network};
 extern "C" fn _start(Inputs { slot, name, state, other, output }: &mut Inputs) {
     let Ok(certificate) = Certificate::load(slot) else { return };
     keep((certificate.name(), certificate.kind(), certificate.fingerprint(), certificate.state_count()));
-    keep((certificate.c_max(), certificate.c_min(), certificate.period(), certificate.delay()));
+    keep((certificate.c_max(), certificate.c_min(), certificate.period(), certificate.delay(), certificate.cost()));
     certificate.state_names().chain(certificate.state_units()).for_each(keep);
     certificate.state_ranges().for_each(keep);
     keep((certificate.check(state), certificate.check_box(state, other), certificate.box_pieces(other)));

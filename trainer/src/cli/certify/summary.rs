@@ -36,10 +36,12 @@ impl<'a> Summary<'a> {
         let Certified { certificate, final_bounds, .. } = self.certified;
         let system = &certificate.system;
         // Each is rounded so that the claim holds of the printed figure too.
-        let (whole, inner) = match certificate.claim {
-            Claim::Basin { epsilon, .. } => ("the simulated basin", ("epsilon", at_most(epsilon.into()))),
-            Claim::Trap { c_min, .. } => ("the simulated states that stay in range", ("c_min", at_least(c_min.into()))),
+        let inner = match certificate.claim {
+            Claim::Basin { epsilon, .. } => ("epsilon", at_most(epsilon.into())),
+            Claim::Trap { c_min, .. } => ("c_min", at_least(c_min.into())),
         };
+        let has_a_basin = self.certified.equilibrium.is_some();
+        let whole = if has_a_basin { "the simulated basin" } else { "the simulated states that stay in range" };
         let mut rows = vec![("volume", self.volume(whole))];
         rows.extend(self.reaches());
         rows.push(("limited by", self.limit()));
@@ -60,6 +62,13 @@ impl<'a> Summary<'a> {
             }
             None => {}
         }
+        rows.extend(self.certified.primary_share.map(|share| match certificate.rule {
+            Some(_) => ("hand-over", format!("{} of the set is left to the primary controller", percent(share))),
+            None => (
+                "hand-over",
+                "NO rule was proved. Try narrower `primary` limits, smaller errors or a longer run".into(),
+            ),
+        }));
         rows.push(("size", format!("{} bytes", certificate.to_bytes().len())));
         rows.push(("time", format!("{:.1} s", self.seconds)));
         let controller = match system.period().map(short).zip(system.sampling.as_ref()) {
