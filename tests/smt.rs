@@ -91,10 +91,6 @@ pub fn cases() -> Vec<(Certificate, Vec<&'static str>)> {
         Claim::Basin { epsilon, parts, cores, inner: Some(level) }
     };
     vec![
-        (disc(&gust(0.4), 1.0, trap(0.25, 0.0)), vec![]),
-        (disc(&gust(0.6), 1.0, trap(0.25, 0.0)), vec![RISES]),
-        (disc(pushed, 1.0, below(0.07)), vec![]),
-        (disc(pushed, 1.0, below(0.05)), vec![RISES]),
         (disc(cubic, 0.99, at_origin(0.25)), vec![]),
         (disc(cubic, 1.0, at_origin(0.25)), vec![RISES]),
         (disc(cubic, 0.99, at_origin(0.625)), vec!["the core does not contract there."]),
@@ -116,6 +112,10 @@ pub fn cases() -> Vec<(Certificate, Vec<&'static str>)> {
         (disc(pushed, 1.0, basin(0.3125, &[(-0.125, 0.125), (0.125, 0.125)])), vec![]),
         (disc(pushed, 1.0, basin(0.125, &[(-0.125, 0.125), (0.125, 0.125)])), vec![RISES]),
         (disc(pushed, 1.0, basin(0.3125, &[(0.25, 0.125), (-0.25, 0.125)])), vec![RISES, LEAVES]),
+        (disc(&gust(0.4), 1.0, trap(0.25, 0.0)), vec![]),
+        (disc(&gust(0.6), 1.0, trap(0.25, 0.0)), vec![RISES]),
+        (disc(pushed, 1.0, below(0.07)), vec![]),
+        (disc(pushed, 1.0, below(0.05)), vec![RISES]),
         (disc(hopf, 3.0, trap(1.1, 1.0)), vec![]),
         (disc(hopf, 3.0, trap(0.9, 1.0)), vec![RISES]),
         (disc(hopf, 3.0, trap(1.1, 1.9)), vec!["the stored point is outside the set."]),

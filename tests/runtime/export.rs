@@ -140,7 +140,7 @@ fn a_request_that_cannot_be_honoured_loses_nothing() {
     folder.write("short.cert", &bytes[..50]);
     folder.write("out", "// `roacert export`");
     let refusals: [(&[&str], &str); 8] = [
-        (&["a.cert", "--format", "json", "--no-dynamics"], "only to the formats for firmware"),
+        (&["a.cert", "--format", "json", "--no-dynamics"], "only to the formats that can hold the dynamics"),
         (&["a.cert", "--format", "hex"], "--address"),
         (&["a.cert", "--format", "hex", "--address", "0x100000000"], "32 bits"),
         (&["a.cert", "--format", "hex", "--address", "08010000"], "write 0x"),

@@ -29,7 +29,7 @@ target_link_options(firmware PRIVATE -Wl,--gc-sections)
 ";
 
 fn guides_lines() -> String {
-    let guide = std::fs::read_to_string(repository("docs/firmware.md")).unwrap();
+    let guide = std::fs::read_to_string(repository("docs/radii.md")).unwrap();
     guide.split_once("```cmake\n").unwrap().1.split_once("```").unwrap().0.into()
 }
 

@@ -57,15 +57,17 @@ pub fn add_rule(
         };
         learner.harmful.extend(failure.point.into_iter().flat_map(|point| point.state.repeat(FAILURE_WEIGHT)));
     }
-    *certificate = proved?;
-    let words = export::integer::words(certificate).ok()?;
+    let words = export::integer::words(proved.as_ref()?).ok()?;
     let monitor = Monitor::load(&words).ok()?;
     let passes = |state: &&[f64]| {
         let scaled = state.iter().zip(monitor.exponents()).map(|(x, exponent)| (x * 2f64.powi(exponent)) as i32);
         let value = monitor.functions().1.and_then(|rule| rule.at(&Vec::from_iter(scaled)));
         value.is_some_and(|value| value < monitor.levels().rule)
     };
-    Some(inside.chunks(n).filter(passes).count() as f64 / (inside.len() / n) as f64)
+    let share = inside.chunks(n).filter(passes).count() as f64 / (inside.len() / n) as f64;
+    // A rule that nothing passes is true, and of no use.
+    *certificate = proved.filter(|_| share > 0.0)?;
+    Some(share)
 }
 
 /// Simulates one tick under the primary controller.
