@@ -127,8 +127,7 @@ fn costs(file: &CertificateFile) -> String {
             Monitor::STACK.to_string(),
         ]
     });
-    let note = "<p>These follow from the certificate, and were not measured on a device. A multiplication takes about 7 to 10 instructions on a \
-                Cortex-M4F, with all that goes with it.</p>";
+    let note = "<p>These follow from the certificate, and were not measured on a device. The time of a check is nearly proportional to its multiplications.</p>";
     let titles = ["Arithmetic", "Bytes of data", "Multiplications of a check", "Most bytes of stack, for any call"];
     format!("{}{note}", table(titles, [floats].into_iter().chain(integers)))
 }
