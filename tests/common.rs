@@ -108,6 +108,7 @@ pub fn unit_ball(text: &str, c_min: Option<f32>) -> Certificate {
         inner_ranges: system.state_ranges().iter().map(|range| range.map(|end| end as f32)).collect(),
         box_halvings: 0,
         rule: None,
+        lemmas: Vec::new(),
         c_max: 1.0,
         ceiling: 1000.0,
         error_bound: 1.0 / 1024.0,

@@ -111,7 +111,9 @@ fn the_elements_of_vectors_have_names_in_every_command() {
     assert!(exported("smt2", "cart.smt2").contains("State 1 is x_1"));
 }
 
-const EXAMPLES: [&str; 5] = [
+const EXAMPLES: [&str; 7] = [
+    "drone/drone",
+    "drone/drone-digital",
     "governor/carriage",
     "gust/lane-keeping-gust",
     "friction/balancing-robot-coulomb",

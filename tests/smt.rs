@@ -52,6 +52,7 @@ fn disc(rest_of_file: &str, c_max: f32, claim: Claim) -> Certificate {
         claim,
         box_halvings: 0,
         rule: None,
+        lemmas: Vec::new(),
     }
 }
 

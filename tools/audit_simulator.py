@@ -69,12 +69,16 @@ def ranged_parameters(spec: dict) -> dict[str, list[float]]:
     return {k: [number(e) for e in v["range"]] for k, v in spec.get("parameters", {}).items() if isinstance(v, dict)}
 
 
+def rounded(name: str, value: float, error: float) -> dict[str, float]:
+    """A figure and its standard error, both rounded to the first digit of that error."""
+    decimals = -math.floor(math.log10(max(error, 1e-9 * value)))
+    return {name: round(value, decimals), f"{name}_error": round(error, decimals)}
+
+
 def share(name: str, hits: int, samples: int, whole: float = 1.0) -> dict[str, float]:
-    """A sampled share of `whole` and its standard error, both rounded to the first digit of that error."""
+    """A sampled share of `whole`."""
     doubt = (hits + 1) / (samples + 2)
-    error = whole * math.sqrt(doubt * (1 - doubt) / max(samples, 1))
-    decimals = -math.floor(math.log10(error))
-    return {name: round(float(whole * hits / max(samples, 1)), decimals), f"{name}_error": round(error, decimals)}
+    return rounded(name, float(whole * hits / max(samples, 1)), whole * math.sqrt(doubt * (1 - doubt) / max(samples, 1)))
 
 
 class Plant:

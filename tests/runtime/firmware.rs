@@ -64,7 +64,9 @@ fn assert_caught_in_time(run: Run) {
 fn the_supervisor_catches_what_would_otherwise_crash() {
     let folder = Folder::new();
     for board in BOARDS {
-        for (program, accident) in [("pendulum", "the pendulum fell"), ("cart-pole", "the end of the track")] {
+        for (program, accident) in
+            [("pendulum", "the pendulum fell"), ("cart-pole", "the end of the track"), ("drone", "hit the wall")]
+        {
             assert_caught_in_time(board.run(&folder, program, &[]));
             assert!(board.run(&folder, program, &["--unsupervised"]).exits(1).stdout.contains(accident));
         }
@@ -210,6 +212,15 @@ fn van_der_pol_keeps_its_budgets_on_a_cortex_m4f() {
 }
 
 #[test]
+fn the_drone_s_check_keeps_its_budget_on_a_cortex_m4f() {
+    let (folder, [board, ..]) = (Folder::new(), BOARDS);
+    folder.copy("examples/drone/drone.cert");
+    folder.run(&["export", "drone.cert", "--format", "bin", "-o", "drone.bin"]).exits(0);
+    let output = board.run(&folder, "benchmark", &["drone.bin"]).exits(0).stdout;
+    assert!(figures(&output, "check")[0] <= 1000, "{output}");
+}
+
+#[test]
 fn no_tick_costs_much_more_than_a_check_and_a_box() {
     let (folder, [board, ..]) = (Folder::new(), BOARDS);
     folder.copy("tests/fixtures/v1/pendulum-digital.cert");
@@ -251,9 +262,10 @@ fn the_c_programs_run_on_an_stm32f405_with_the_certificate_in_its_own_sector() {
         .exits(0);
 
     let run = |program, flashed: &[&str]| qemu(&folder, "netduinoplus2", build.join(program), flashed);
-    assert_caught_in_time(run("supervisor.elf", &["build/certificate.hex"]));
-    assert!(run("supervisor.elf", &[]).exits(2).stdout.contains("no valid certificate"));
-    assert!(run("supervisor.elf", &["other.hex"]).exits(2).stdout.contains("another system"));
+    assert_caught_in_time(run("supervisor.elf", &[]));
+    assert!(run("slot.elf", &["build/certificate.hex"]).exits(0).stdout.contains("loaded pendulum-digital"));
+    assert!(run("slot.elf", &[]).exits(2).stdout.contains("no valid certificate"));
+    assert!(run("slot.elf", &["other.hex"]).exits(2).stdout.contains("another system"));
     assert_within_budget(run("benchmark.elf", &["other.hex"]), build.join("load-and-check.elf"));
 
     let symbols = binutils("nm", repository("target/firmware/thumbv7em-none-eabihf/release/libroacert.a"));

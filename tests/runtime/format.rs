@@ -76,6 +76,7 @@ fn certificate(claim: Claim) -> Certificate {
         claim,
         box_halvings: 0,
         rule: None,
+        lemmas: Vec::new(),
     }
 }
 

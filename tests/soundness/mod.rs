@@ -1,5 +1,6 @@
 //! No false proof: systems with known answers, forged certificates, and random systems.
 
+mod algebra;
 mod continuous;
 mod cores;
 mod digital;

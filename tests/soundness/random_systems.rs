@@ -7,6 +7,7 @@ use rand_pcg::Pcg64Mcg;
 use roacert::certify::CertifyError;
 use roacert::{Method, Options, SystemFile, certify};
 use roacert_verifier::Budget;
+use roacert_verifier::certificate::Certificate;
 use std::fmt::Write;
 use std::time::Duration;
 
@@ -17,10 +18,10 @@ const CORNERED: [&str; 4] = ["A*abs(B)", "max(A - 0.5, 0)", "min(A*B, 0.2)", "(c
 
 /// A stable linear loop with nonlinear terms, in shifted and scaled states. The seed's low digits choose
 /// its features, so that consecutive seeds cover their combinations. Tells whether to prove a trap.
-fn random_system(seed: u64) -> (String, bool) {
+fn random_system(seed: u64, n: usize) -> (String, bool) {
     let mut random = Pcg64Mcg::seed_from_u64(seed);
     let [corners, constrained, ranged, sampled] = [0, 1, 2, 3].map(|bit| seed >> bit & 1 == 1);
-    let (n, trap) = ([2, 1, 2, 2, 3][seed as usize % 5], seed % 7 == 6);
+    let trap = seed % 7 == 6;
     let mut draw = |low: f64, high: f64| (random.random_range(low..high) * 1e3).round() / 1e3;
     let (mut states, mut signals, mut dynamics) = (Vec::new(), String::new(), String::new());
     let (turn, speed) = (draw(-2.0, 2.0), draw(0.3, 5.0));
@@ -72,13 +73,24 @@ fn random_system(seed: u64) -> (String, bool) {
 
 /// Tells whether the certificate has a network.
 fn check(seed: u64, method: Method, time: Option<Duration>, trajectories: usize) -> Result<bool, CertifyError> {
-    let (text, trap) = random_system(seed);
+    check_with([2, 1, 2, 2, 3][seed as usize % 5], seed, method, time, trajectories)
+        .map(|certificate| !certificate.network.layers.is_empty())
+}
+
+fn check_with(
+    states: usize,
+    seed: u64,
+    method: Method,
+    time: Option<Duration>,
+    trajectories: usize,
+) -> Result<Certificate, CertifyError> {
+    let (text, trap) = random_system(seed, states);
     let options = Options { method, trap: trap && method == Method::Default, seed, time, ..Options::default() };
     let file = SystemFile::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
     let certificate = certify(&file, &options).inspect_err(|error| println!("{error}\n{text}"))?.certificate;
     assert_eq!(escape(&certificate, trajectories), None, "{text}");
     assert_eq!(failure(&certificate, &Budget::default()), None, "{text}");
-    Ok(!certificate.network.layers.is_empty())
+    Ok(certificate)
 }
 
 #[test]
@@ -93,6 +105,28 @@ fn nothing_escapes_from_learned_certificates() {
     for seed in [0, 3, 5, 6, 11, 13] {
         let _ = check(seed, Method::Default, Some(Duration::from_secs(1)), 30);
     }
+}
+
+/// A busy machine may prove nothing in the time, as above.
+#[test]
+fn nothing_escapes_from_algebraic_certificates() {
+    for seed in [3, 6, 9] {
+        let _ = check_with(10, seed, Method::Default, Some(Duration::from_secs(6)), 30);
+    }
+}
+
+#[test]
+#[ignore = "takes about five minutes"]
+fn nothing_escapes_from_the_certificates_of_large_systems() {
+    let is_algebraic = |&seed: &u64| {
+        let result = check_with(8 + seed as usize % 9, seed, Method::Default, Some(Duration::from_secs(15)), 100);
+        let result =
+            result.map(|certificate| certificate.lemmas.iter().map(|lemma| lemma.is_cubic).collect::<Vec<_>>());
+        println!("system {seed}: {result:?}");
+        result.is_ok_and(|lemmas| !lemmas.is_empty())
+    };
+    let proved = (0..21).filter(is_algebraic).count();
+    assert!(proved >= 16, "{proved}");
 }
 
 #[test]

@@ -15,6 +15,9 @@ pub mod report;
 pub mod simulate;
 pub mod smt;
 pub mod state_log;
+// The tests set its solver against the verifier. It is no part of the API.
+#[doc(hidden)]
+pub mod squares;
 mod tuning;
 
 pub use certify::{Certified, Method, Options, certify};

@@ -212,7 +212,8 @@ impl Job {
             let exports: String = exports.map(|path| format!("{path} comes from it, byte for byte\n")).collect();
             let how =
                 if receipts > 0 { format!("by {receipts} receipts. {TRUSTED}") } else { format!("and {seconds:.3} s") };
-            format!("proved: a {claim} for {name} with c_max = {c_max:?}, in {boxes} boxes {how}\n{exports}")
+            let algebra = if self.certificate.lemmas.is_empty() { "" } else { "by algebra, " };
+            format!("proved: a {claim} for {name} with c_max = {c_max:?}, {algebra}in {boxes} boxes {how}\n{exports}")
         };
         Ending { status, result, error: None }
     }

@@ -25,6 +25,8 @@ mod simd;
 
 // These serve roacert's own programs and tests. They are no part of the API, and may change in any release.
 #[doc(hidden)]
+pub mod algebra;
+#[doc(hidden)]
 pub mod command;
 #[doc(hidden)]
 pub mod enclosure;

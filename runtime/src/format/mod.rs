@@ -32,6 +32,8 @@ pub const EVIDENCE: u8 = 2;
 pub const PROBES: u8 = 3;
 /// The tag of the section that holds a hand-over rule. Firmware gets that in [`integer`](crate::integer) form.
 pub const RULE: u8 = 4;
+/// The tag of an algebraic proof's lemmas.
+pub const LEMMAS: u8 = 5;
 
 /// Most states, counting setpoints and those that a delay adds.
 pub const MAX_STATES: usize = 32;

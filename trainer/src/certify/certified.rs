@@ -18,6 +18,8 @@ pub enum Limit {
     Domain,
     /// A larger one would take too long to prove.
     ProofCost,
+    /// It is the largest ellipsoid that was found to have an algebraic proof.
+    Ellipsoid,
 }
 
 impl Limit {
@@ -29,6 +31,7 @@ impl Limit {
             Self::Constraint => "constraint",
             Self::Domain => "domain",
             Self::ProofCost => "proof cost",
+            Self::Ellipsoid => "ellipsoid",
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Schedule;
 use crate::simulate::{Ellipsoid, Equilibrium, Plant, number};
+use crate::tuning::ellipsoid::MOST_STATES_FOR_BOXES;
 use nalgebra::{DMatrix, DVector};
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
@@ -11,6 +12,8 @@ use roacert_verifier::{Budget, Outcome, verify_contraction};
 
 /// The boxes that one try at a core may take.
 const BOXES: u64 = 600;
+/// The same where only an algebraic proof will follow. That reaches down to any core.
+const FEW_BOXES: u64 = 24;
 /// The parameter ranges are cut into at most this many parts in all.
 const MOST_PARTS: usize = 64;
 /// An equilibrium that moves less than this share of a core's radius counts as fixed.
@@ -214,8 +217,9 @@ impl Piece {
         piece.factor /= Some(0.7 * plant.ranges.iter().enumerate().map(room).fold(f64::MAX, f64::min))
             .filter(|room| *room > 0.0)?;
 
+        let boxes = if plant.states() > MOST_STATES_FOR_BOXES { FEW_BOXES } else { BOXES };
         let (budget, parts) =
-            (Budget { boxes: BOXES << self.spans.len(), ..schedule.budget() }, vec![1; self.spans.len()]);
+            (Budget { boxes: boxes << self.spans.len(), ..schedule.budget() }, vec![1; self.spans.len()]);
         let holds = |share: f64| {
             let rim: Vec<_> = piece.rim(1.2 * share, 64).iter().flatten().copied().collect();
             plant.motions(&rim).safe.iter().all(|&safe| safe)

@@ -1,7 +1,10 @@
 //! Proved bounds on each state once an inner set is reached.
 
 use crate::simulate::Plant;
+use roacert_verifier::algebra::motion::Loop;
+use roacert_verifier::algebra::sublevel::Sublevel;
 use roacert_verifier::certificate::{Certificate, Claim};
+use roacert_verifier::enclosure::interval::Ball;
 use roacert_verifier::region::Ranges;
 use roacert_verifier::{Budget, Outcome, verify_bound};
 
@@ -19,6 +22,9 @@ pub fn final_bounds_of(certificate: &Certificate, budget: &Budget) -> Option<Vec
 /// The same for the innermost set of any certificate, which holds `witness`.
 pub fn bounds(certificate: &Certificate, plant: &Plant, witness: &[f32], budget: Budget) -> Option<Vec<[f64; 2]>> {
     let (exact, budget) = (Ranges::new(&certificate.system)?.states, Budget { boxes: 2_000_000, ..budget });
+    if !certificate.lemmas.is_empty() {
+        return by_algebra(certificate, &exact, &budget);
+    }
     let bound = |state: usize, sign: f64, end: f64| {
         // Each counterexample is in the inner set, or leads past the bound by the next tick.
         let start = f64::from(witness[state]);
@@ -46,4 +52,23 @@ pub fn bounds(certificate: &Certificate, plant: &Plant, witness: &[f32], budget:
             .map(|(i, [low, high])| [bound(i, -1.0, low.low()), bound(i, 1.0, high.high())])
             .collect(),
     )
+}
+
+/// An algebraic proof encloses each state's path, so there is nothing to search for.
+fn by_algebra(certificate: &Certificate, ranges: &[[Ball; 2]], budget: &Budget) -> Option<Vec<[f64; 2]>> {
+    let (closed_loop, level) =
+        (Loop::new(&certificate.system)?, certificate.inner_level().unwrap_or(certificate.c_max));
+    let set = Sublevel::of_v(&certificate.network, &closed_loop.ranges, level)?;
+    let motion = closed_loop.motion(&set, certificate.lemmas.first()?.is_cubic)?;
+    let bounds = |(i, [low, high]): (usize, &[Ball; 2])| {
+        let path = closed_loop.path(&motion, i).hull(set.span(i));
+        let proved = |sign, bound| {
+            (verify_bound(certificate, i, sign, bound, budget).outcome == Outcome::Proved).then_some(bound)
+        };
+        [
+            proved(-1.0, path.low().next_down()).map_or(low.low(), |bound| bound.max(low.low())),
+            proved(1.0, path.high().next_up()).map_or(high.high(), |bound| bound.min(high.high())),
+        ]
+    };
+    Some(ranges.iter().enumerate().map(bounds).collect())
 }

@@ -33,6 +33,10 @@ impl Funnel {
         else {
             return Ok(());
         };
+        // Lemmas are about the cores that they came with.
+        if !certificate.lemmas.is_empty() {
+            return Ok(());
+        }
         // The proof may yet raise the level.
         let raised = (ROOM * level).min(level.midpoint(certificate.c_max));
         let budget = Budget { boxes: (BOXES * problem.effort.boxes) as u64 + LEAST_BOXES, ..schedule.budget() };

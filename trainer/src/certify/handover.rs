@@ -3,7 +3,9 @@
 //! The rule is a second network, which starts as V. It learns to tell the estimates from which every error, command and
 //! disturbance leaves the state in S from those from which some do not.
 
+use super::lower_level;
 use super::problem::Problem;
+use super::proposal::bounding_ellipsoid;
 use super::schedule::{Schedule, Stage};
 use crate::learn::batch::{Batch, Role};
 use crate::learn::bfgs::Bfgs;
@@ -33,7 +35,17 @@ pub fn add_rule(
     schedule: &Schedule,
     random: &mut Pcg64Mcg,
 ) -> Option<f64> {
-    let (training, n) = (problem.training_set(Settling::Point(&|_| false)), problem.plant.states());
+    if !certificate.lemmas.is_empty() {
+        // The survey's states all miss a set in many states.
+        let states = bounding_ellipsoid(certificate)?.uniform_states(STATES, random);
+        let inside = states.chunks(problem.plant.states()).filter(|state| problem.plant.is_in_range(state));
+        return keep(
+            certificate,
+            lower_level::with_rule(certificate, schedule)?,
+            &Vec::from_iter(inside.flatten().copied()),
+        );
+    }
+    let training = problem.training_set(Settling::Point(&|_| false));
     let trial = Trial::new(certificate, random);
     let inside = Some(trial.inside(&training)).filter(|states| !states.is_empty())?;
     let ranges = trial.ranges(&inside, certificate);
@@ -57,7 +69,12 @@ pub fn add_rule(
         };
         learner.harmful.extend(failure.point.into_iter().flat_map(|point| point.state.repeat(FAILURE_WEIGHT)));
     }
-    let words = export::integer::words(proved.as_ref()?).ok()?;
+    keep(certificate, proved?, &inside)
+}
+
+/// Takes the `proved` certificate, and returns the share of the states `inside` that pass its rule.
+fn keep(certificate: &mut Certificate, proved: Certificate, inside: &[f64]) -> Option<f64> {
+    let (words, n) = (export::integer::words(&proved).ok()?, proved.inner_ranges.len());
     let monitor = Monitor::load(&words).ok()?;
     let passes = |state: &&[f64]| {
         let scaled = state.iter().zip(monitor.exponents()).map(|(x, exponent)| (x * 2f64.powi(exponent)) as i32);
@@ -66,7 +83,7 @@ pub fn add_rule(
     };
     let share = inside.chunks(n).filter(passes).count() as f64 / (inside.len() / n) as f64;
     // A rule that nothing passes is true, and of no use.
-    *certificate = proved.filter(|_| share > 0.0)?;
+    *certificate = Some(proved).filter(|_| share > 0.0)?;
     Some(share)
 }
 

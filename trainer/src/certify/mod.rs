@@ -1,6 +1,7 @@
 //! From a system to a proved certificate.
 
 mod aim;
+mod algebraic;
 mod box_check;
 mod certified;
 mod cores;
@@ -11,6 +12,7 @@ pub mod figures;
 mod funnel;
 mod handover;
 mod inner_set;
+mod lower_level;
 mod measure;
 mod neural;
 mod optimized;
@@ -45,6 +47,7 @@ pub use schedule::Stage;
 
 use crate::SystemFile;
 use crate::simulate::Plant;
+use crate::tuning::ellipsoid::{ALGEBRA_FIRST, ALGEBRA_STEPS_IN, MOST_STATES_FOR_BOXES, MOST_STATES_FOR_NETWORKS};
 use diagnosis::Obstacle;
 use paper::Paper;
 use problem::Problem;
@@ -101,9 +104,20 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
 
 /// Each step has the set of the one before to beat, so an early stop keeps a useful one.
 fn default_method(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyError> {
-    quadratic::prove_best(prover, random);
-    quadratic::prove_classical(prover);
-    if prover.schedule.is_stopped() { Ok(()) } else { neural::search(prover, random) }
+    let states = prover.problem.plant.moving();
+    if states >= ALGEBRA_FIRST {
+        algebraic::prove(prover, states > MOST_STATES_FOR_NETWORKS);
+    }
+    let is_worth_trying =
+        |prover: &Prover, most| (states <= most || prover.worth() == 0.0) && !prover.schedule.is_stopped();
+    if is_worth_trying(prover, MOST_STATES_FOR_BOXES) || states < ALGEBRA_FIRST {
+        quadratic::prove_best(prover, random);
+        quadratic::prove_classical(prover);
+    }
+    if (ALGEBRA_STEPS_IN..ALGEBRA_FIRST).contains(&states) && (prover.is_limited_by_cost() || prover.worth() == 0.0) {
+        algebraic::prove(prover, false);
+    }
+    if is_worth_trying(prover, MOST_STATES_FOR_NETWORKS) { neural::search(prover, random) } else { Ok(()) }
 }
 
 fn summary(
@@ -116,7 +130,9 @@ fn summary(
     let reach = reach::proved(problem, certificate, &schedule.last_budget());
     let left_out = required::left_out(problem, certificate, &schedule.last_budget());
     let final_bounds = extent::final_bounds(certificate, problem.plant, schedule.budget());
-    let is_quick = proved.proposal.boxes <= recovery::QUICK && problem.options.method == Method::Default;
+    let is_quick = proved.proposal.boxes <= recovery::QUICK
+        && certificate.lemmas.iter().all(|lemma| !lemma.is_cubic)
+        && problem.options.method == Method::Default;
     let recovery = is_quick
         .then(|| recovery::within(certificate, problem.plant, &schedule.budget(), proved.proposal.boxes))
         .flatten();

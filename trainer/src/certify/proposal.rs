@@ -76,6 +76,7 @@ impl Proposal {
             claim,
             box_halvings: 0,
             rule: None,
+            lemmas: Vec::new(),
         };
         let retreat = Retreat { step, floor: floor.max(least).max(inner.map_or(0.0, |_| c_min)), inner: zone };
         (c_max > retreat.floor).then_some(Self {
@@ -132,8 +133,13 @@ impl Proposal {
 
     /// Raises the ceiling past V at `peak`, which samples have missed.
     pub fn raise_ceiling(&mut self, peak: &[f64]) {
+        self.set_ceiling(1.2 * value(&self.certificate.network, peak).max(self.certificate.ceiling));
+    }
+
+    /// Sets the ceiling, and the error bound that follows from it.
+    pub fn set_ceiling(&mut self, ceiling: f32) {
         let certificate = &mut self.certificate;
-        certificate.ceiling = 1.2 * value(&certificate.network, peak).max(certificate.ceiling);
+        certificate.ceiling = ceiling;
         let bound = error_bound(&certificate.network, &certificate.inner_ranges, certificate.ceiling);
         certificate.error_bound = bound.unwrap_or(f32::NAN);
     }

@@ -52,8 +52,13 @@ impl<'a> Prover<'a> {
 
     /// The best that is proved, or else why the last proof failed.
     pub fn finish(self) -> Result<Proved, Option<Failure>> {
-        let proposal = self.best.ok_or(self.failure)?;
-        Ok(Proved { is_limited_by_cost: proposal.worth < WORTH_A_CUT * self.forgone, proposal })
+        let is_limited_by_cost = self.is_limited_by_cost();
+        Ok(Proved { is_limited_by_cost, proposal: self.best.ok_or(self.failure)? })
+    }
+
+    /// Whether a clearly larger set was passed over, because its proof would have taken too long.
+    pub fn is_limited_by_cost(&self) -> bool {
+        self.worth() < WORTH_A_CUT * self.forgone
     }
 
     pub fn best(&self) -> Option<&Proposal> {

@@ -40,7 +40,7 @@ pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
     let halves = DMatrix::from_diagonal(&DVector::from(plant.half_ranges()));
     let metric =
         |axes: &DMatrix<f64>| axes.clone().try_inverse().map(|factor| (&factor * &halves).tr_mul(&(factor * &halves)));
-    let Some(axes) = first_axes(problem, nominal, &halves) else { return };
+    let Some(axes) = first_axes(problem, nominal) else { return };
     match metric(&axes) {
         Some(p) if problem.aim.has_inner_set() => _ = prove(prover, &p),
         p => p.into_iter().for_each(|p| prove_as_a_core(prover, &p, problem.cores())),
@@ -76,7 +76,8 @@ pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
 }
 
 /// The axes of a core, or of the linearised loop's ellipsoid. With an inner set, the attractor lies well within that.
-fn first_axes(problem: &Problem, nominal: &Equilibrium, halves: &DMatrix<f64>) -> Option<DMatrix<f64>> {
+pub fn first_axes(problem: &Problem, nominal: &Equilibrium) -> Option<DMatrix<f64>> {
+    let halves = &DMatrix::from_diagonal(&DVector::from(problem.aim.plant.half_ranges()));
     let (plant, identity) = (&problem.aim.plant, DMatrix::identity(halves.nrows(), halves.nrows()));
     let linear = || {
         Some(
@@ -165,7 +166,7 @@ fn prove_as_a_core(prover: &mut Prover, p: &DMatrix<f64>, cores: Option<&Cores>)
 }
 
 /// The function `z'Pz`, where z follows a straight line through the equilibria of the setpoints.
-fn network(Problem { plant, aim, .. }: &Problem, p: &DMatrix<f64>) -> Option<Network> {
+pub fn network(Problem { plant, aim, .. }: &Problem, p: &DMatrix<f64>) -> Option<Network> {
     let (halves, n, all) = (plant.half_ranges(), plant.moving(), plant.states());
     let origin = DVector::from_column_slice(aim.rest()?).cast::<f32>().cast();
     // Its factor goes into the frame, which is in f64, so that a badly conditioned P survives.

@@ -1,8 +1,8 @@
 //! A proved bound on how long a recovery takes. V is followed down from `c_max` band by band, each with a rate of its own.
 
 use super::PerState;
-use super::extent;
 use super::inner_set::{changes, rim};
+use super::{algebraic, extent};
 use crate::simulate::Plant;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -58,6 +58,10 @@ fn find(certificate: &Certificate, plant: &Plant, mut budget: Budget) -> Option<
     let levels = DEPTHS.map(|depth| (c_max * (1.0 - depth) + depth * f64::from(level)) as f32);
     let mut seconds = 0f64;
     for &[high, low] in levels.array_windows() {
+        if !certificate.lemmas.is_empty() {
+            seconds = (seconds + algebraic::crossing(certificate, [low, high], &budget)?).next_up();
+            continue;
+        }
         let mut band = Band { levels: [low, high], rates: [f64::MAX; 2] };
         for share in [0.0, 0.5, 1.0] {
             let states = rim(plant, std::slice::from_ref(&rest), &function, low + share * (high - low)).even;

@@ -53,6 +53,8 @@ struct Summary {
     /// The limits of what a primary controller may command, for each held value that has them.
     primary: Vec<[f64; 2]>,
     has_rule: bool,
+    /// Of an algebraic proof.
+    lemmas: usize,
     signals: BTreeMap<String, String>,
     constraints: Vec<String>,
     network: Shape,
@@ -109,6 +111,7 @@ impl Summary {
             disturbances: BTreeMap::new(),
             setpoints: runtime.setpoint_count(),
             primary: Vec::new(),
+            lemmas: whole.as_ref().map_or(0, |whole| whole.lemmas.len()),
             has_rule: whole.as_ref().is_some_and(|whole| whole.rule.is_some()),
             signals: BTreeMap::new(),
             constraints: Vec::new(),
@@ -241,7 +244,10 @@ impl fmt::Display for Summary {
         rows("signals", self.signals.iter().map(|(name, text)| format!("{name} = {text}")).collect())?;
         rows("dynamics", states.iter().filter_map(motion).collect())?;
         rows("constraints", self.constraints.clone())?;
-        rows("V", vec![format!("{}{method}", self.network)])?;
+        rows(
+            "V",
+            vec![format!("{}{method}{}", self.network, if self.lemmas > 0 { ", with an algebraic proof" } else { "" })],
+        )?;
         rows("fingerprint", vec![self.fingerprint.clone()])?;
         rows("size", vec![format!("{} bytes, format version {}{export}", self.bytes, self.format_version)])
     }

@@ -147,6 +147,8 @@ struct Ticks {
     program: Program,
     stepper: Stepper,
     tolerance: f64,
+    /// The tolerance is a share of at least this way, in half-ranges.
+    least_way: f64,
     /// Whether anyone asks if the ranges and constraints are kept.
     watched: bool,
 }
@@ -160,6 +162,7 @@ impl Engine {
             program: dynamics.tick.clone(),
             stepper: Stepper::new(&dynamics.ranges),
             tolerance: TOLERANCE,
+            least_way: 1e-10,
             watched: true,
         });
         let flow = Flow { program: dynamics.rates.clone(), fixed, evaluations: 0 };
@@ -175,7 +178,11 @@ impl Engine {
     /// The same with its rounding errors magnified: see [`Program::jitter`].
     pub fn jittered(mut self) -> Self {
         self.flow.program.jitter();
-        self.ticks.iter_mut().for_each(|ticks| ticks.program.jitter());
+        if let Some(ticks) = &mut self.ticks {
+            ticks.program.jitter();
+            // For a state that stays put, the tolerance would be one on the jitter alone, which no step can meet.
+            ticks.least_way = 1e-4;
+        }
         self
     }
 
@@ -238,7 +245,7 @@ impl Ticks {
         for ((way, updated), state) in way.iter_mut().zip(&stepper.states).zip(states) {
             *way = row(|k| updated[k] - state[k]);
         }
-        let (Slices { channels, later }, mut size, mut lost) = (&self.slices, [1e-10; BLOCK], 0);
+        let (Slices { channels, later }, mut size, mut lost) = (&self.slices, [self.least_way; BLOCK], 0);
         let exchange = |flow: &mut Flow, slice: usize| {
             for (k, &channel) in channels.iter().enumerate().filter(|_| slice > 0) {
                 flow.fixed.swap(channel, parameters - slice * channels.len() + k);

@@ -1,12 +1,12 @@
 //! Reads a certificate of any format version. V and its levels come through the runtime's own decoder.
 
-use super::{Certificate, Claim, Core, Evidence, Grounds, Rule, StoredRule};
+use super::{Certificate, Claim, Core, Evidence, Grounds, Lemma, Rule, StoredRule};
 use crate::network::{Head, Network};
 use crate::system::System;
 use roacert_model::InvalidSystem;
 use roacert_model::encoding::encoded;
 use roacert_runtime::LoadError;
-use roacert_runtime::format::{self, Device, EVIDENCE, Floats, Frame, Label, List, PROBES, RULE, version_1};
+use roacert_runtime::format::{self, Device, EVIDENCE, Floats, Frame, LEMMAS, Label, List, PROBES, RULE, version_1};
 
 /// The stored period is the f32 nearest to an f64 that another machine may compute a little differently.
 const PERIOD_TOLERANCE: f64 = f32::EPSILON as f64;
@@ -40,8 +40,9 @@ impl Certificate {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ReadError> {
         let loaded = roacert_runtime::Certificate::load(bytes)?;
         let (device, frame) = (loaded.device(), Frame::open(bytes)?);
-        let (evidence, stored_rule) =
-            (evidence(frame)?, frame.sections().find(|&(tag, _)| frame.version > 1 && tag == RULE));
+        let evidence = evidence(frame)?;
+        let section =
+            |wanted| frame.sections().find(|&(tag, _)| frame.version > 1 && tag == wanted).map(|(_, bytes)| bytes);
         let system = system(&loaded)?.ok_or(ReadError::NoEvidence)?;
         Ok(Self {
             method: evidence.method.into(),
@@ -52,7 +53,8 @@ impl Certificate {
             error_bound: device.error_bound,
             claim: claim(evidence.grounds, device, &system).ok_or(ReadError::Evidence)?,
             box_halvings: device.box_halvings,
-            rule: stored_rule.map(|(_, bytes)| rule(bytes, &system).ok_or(ReadError::Evidence)).transpose()?,
+            rule: section(RULE).map(|bytes| rule(bytes, &system).ok_or(ReadError::Evidence)).transpose()?,
+            lemmas: section(LEMMAS).map_or(Some(Vec::new()), lemmas).ok_or(ReadError::Evidence)?,
             system,
         })
     }
@@ -66,7 +68,7 @@ fn evidence(frame: Frame) -> Result<Evidence, ReadError> {
         return Ok(Evidence { method, ceiling, grounds: basin.map_or(Grounds::Witness(points), cores) });
     }
     // Tags rise, so this is the evidence, an export's probes, or what is unknown.
-    match frame.sections().filter(|&(tag, _)| tag != RULE).last() {
+    match frame.sections().filter(|&(tag, _)| tag != RULE && tag != LEMMAS).last() {
         Some((EVIDENCE, bytes)) => {
             let evidence = postcard::from_bytes::<Evidence>(bytes).ok();
             evidence.filter(|evidence| encoded([evidence]) == bytes).ok_or(ReadError::Evidence)
@@ -105,6 +107,11 @@ fn rule(bytes: &[u8], system: &System) -> Option<Rule> {
         level,
         near,
     })
+}
+
+fn lemmas(bytes: &[u8]) -> Option<Vec<Lemma>> {
+    let lemmas = postcard::from_bytes::<Vec<Lemma>>(bytes).ok();
+    lemmas.filter(|lemmas| Lemma::are_well_formed(lemmas) && encoded([lemmas]) == bytes)
 }
 
 fn claim(grounds: Grounds, device: &Device, system: &System) -> Option<Claim> {

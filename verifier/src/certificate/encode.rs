@@ -3,7 +3,7 @@
 use super::{Certificate, Claim, Evidence, Grounds, Rule, StoredRule};
 use crate::network::{Head, Network};
 use roacert_model::encoding::encoded;
-use roacert_runtime::format::{self, DEVICE, EVIDENCE, Floats, List, MODEL, RULE};
+use roacert_runtime::format::{self, DEVICE, EVIDENCE, Floats, LEMMAS, List, MODEL, RULE};
 
 impl Certificate {
     /// Encodes the certificate, with its header and CRC.
@@ -11,10 +11,12 @@ impl Certificate {
         let model = self.system.to_bytes();
         let (device, evidence, rule) =
             (self.device_section(&model), self.evidence_section(), self.rule.as_ref().map(Rule::section));
+        let lemmas = (!self.lemmas.is_empty()).then(|| encoded([&self.lemmas]));
         sealed(
             [(DEVICE, &device[..]), (MODEL, &model), (EVIDENCE, &evidence)]
                 .into_iter()
-                .chain(rule.as_deref().map(|rule| (RULE, rule))),
+                .chain(rule.as_deref().map(|rule| (RULE, rule)))
+                .chain(lemmas.as_deref().map(|lemmas| (LEMMAS, lemmas))),
         )
     }
 

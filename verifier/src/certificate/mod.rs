@@ -3,9 +3,11 @@
 mod decode;
 mod encode;
 mod file;
+mod lemma;
 
 pub use decode::ReadError;
 pub use file::{CertificateFile, CertificateFileError, FileFault, Image, MAX_CERTIFICATE_BYTES};
+pub use lemma::{Goal, Lemma, Subject, Term};
 
 pub(crate) use encode::{Packed, sealed, words};
 pub(crate) use file::read_limited;
@@ -84,6 +86,8 @@ pub struct Certificate {
     pub box_halvings: u8,
     /// When a primary controller may act.
     pub rule: Option<Rule>,
+    /// The evidence of an algebraic proof; none for a proof by boxes.
+    pub lemmas: Vec<Lemma>,
 }
 
 /// An estimate passes if it is within `ranges`, and `network` is at most `level` there. Whatever a primary controller then

@@ -21,16 +21,20 @@ impl Problem<'_> {
     /// Each core holds a ball of radius epsilon, lies in S's interior, and [`contracts`]. Any inner set leads into it.
     pub(super) fn core<S: Simd>(&self, prover: &mut Prover<S>) -> Proof {
         let Claim::Basin { epsilon, .. } = self.certificate.claim else { return Ok(()) };
-        for (core, rate) in self.cores() {
+        for (index, (core, rate)) in self.cores().into_iter().enumerate() {
             // The Frobenius norm bounds how far the factor stretches a vector.
             let stretch = core.factor.iter().flatten().map(|entry| entry * entry).sum::<f64>().sqrt();
             if stretch * f64::from(epsilon) > 1.0 - SLACK {
                 return Err(refuted(Obligation::Core, "epsilon is too large for the core"));
             }
-            self.lies_in_s(prover, &core)?;
+            let c_max = prover.levels.c_max;
+            let by_algebra = self.by_algebra(prover, Obligation::Core, |algebra| algebra.lies_in_s(&core, c_max));
+            by_algebra.unwrap_or_else(|| self.lies_in_s(prover, &core))?;
             contracts(prover, &self.certificate.system, &core, rate, core.radius)?;
             if let Some(level) = prover.levels.c_min {
-                self.leads_into(prover, &core, level)?;
+                let by_algebra =
+                    self.by_algebra(prover, Obligation::Core, |algebra| algebra.leads_into(index, &core, level));
+                by_algebra.unwrap_or_else(|| self.leads_into(prover, &core, level))?;
             }
         }
         Ok(())

@@ -141,6 +141,12 @@ impl Problem<'_> {
         if state >= self.ranges.states.len() || sign.abs() != 1.0 || !bound.is_finite() {
             return Err(refuted(Obligation::Form, "there is no such state, sign or bound"));
         }
+        let level = prover.levels.c_min.unwrap_or(prover.levels.c_max);
+        if let Some(proof) =
+            self.by_algebra(prover, Obligation::Settled, |algebra| algebra.confined(level, state, sign, bound))
+        {
+            return proof;
+        }
         let is_digital = self.dynamics.change() == Change::Step;
         let (simd, chart) =
             (prover.simd, &self.chart(if is_digital { &self.ranges.parameters } else { self.setpoints() }, None));

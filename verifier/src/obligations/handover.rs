@@ -30,6 +30,11 @@ impl Problem<'_> {
         let (ranges, certificate) = (ranges(&system)?, Certificate { system, ..self.certificate.clone() });
         let (dynamics, metric) = (Dynamics::new(&certificate.system, &ranges), Metric::new(&certificate));
         let commanded = Problem { runtime: self.runtime, certificate, ranges, dynamics, metric };
+        if let Some(proof) =
+            commanded.by_algebra(prover, Obligation::Handover, |algebra| algebra.handover(rule, &errors))
+        {
+            return proof;
+        }
 
         // The errors are small, so their sides of a box are seldom halved.
         let states =

@@ -1,5 +1,6 @@
 //! One function for each obligation of `docs/claims.md`, under the same name.
 
+mod algebraic;
 mod core;
 mod decrease;
 mod device;
@@ -155,6 +156,21 @@ impl<'a> Problem<'a> {
     }
 
     pub fn meet<S: Simd>(&self, obligation: Obligation, prover: &mut Prover<S>) -> Proof {
+        let Levels { c_min, c_max } = prover.levels;
+        let by_algebra = match obligation {
+            Obligation::Defined => self.by_algebra(prover, obligation, |algebra| algebra.defined(c_max)),
+            Obligation::Faces => self.by_algebra(prover, obligation, |algebra| algebra.faces(c_max)),
+            Obligation::Constraints => self.by_algebra(prover, obligation, |algebra| algebra.constraints(c_max)),
+            Obligation::Decrease => self.by_algebra(prover, obligation, |algebra| algebra.decrease(c_min, c_max)),
+            Obligation::Settled => self.by_algebra(prover, obligation, |algebra| algebra.settled(c_min, c_max)),
+            Obligation::Form | Obligation::Device | Obligation::Core | Obligation::Handover | Obligation::Witness => {
+                None
+            }
+        };
+        by_algebra.unwrap_or_else(|| self.by_boxes(obligation, prover))
+    }
+
+    fn by_boxes<S: Simd>(&self, obligation: Obligation, prover: &mut Prover<S>) -> Proof {
         match obligation {
             // No problem is made without it.
             Obligation::Form => Ok(()),

@@ -63,20 +63,24 @@ impl Problem<'_> {
         if !(low < high && band.rate(low.into()) > 0.0 && band.rate(high.into()) > 0.0) {
             return Err(refuted(Obligation::Form, "a band needs rising levels, and positive rates"));
         }
-        let (simd, chart) = (prover.simd, &self.noisy_chart());
-        prover.cover(
-            Statement { obligation: Obligation::Decrease, denial: "V falls more slowly there", chart },
-            || {
-                let mut set = Set::new(simd, &self.certificate.network, chart);
-                let mut descent = Descent::new(simd, self, chart);
-                move |judge: &mut Judge<S>| {
-                    if set.suppose(judge, Some(low), high) {
-                        descent.require(judge, &mut set.v, slope, -offset);
-                    }
-                }
-            },
-        )?;
+        let by_algebra =
+            self.by_algebra(prover, Obligation::Decrease, |algebra| algebra.crosses([low, high], offset, slope));
+        by_algebra.unwrap_or_else(|| self.crosses_on_boxes(prover, band))?;
         *seconds = self.ranges.period.map_or_else(|| band.seconds(), |period| (band.ticks() * period.high()).next_up());
         Ok(())
+    }
+
+    fn crosses_on_boxes<S: Simd>(&self, prover: &mut Prover<S>, band: &Band) -> Proof {
+        let ([low, high], (offset, slope)) = (band.levels, band.line());
+        let (simd, chart) = (prover.simd, &self.noisy_chart());
+        prover.cover(Statement { obligation: Obligation::Decrease, denial: "V falls more slowly there", chart }, || {
+            let mut set = Set::new(simd, &self.certificate.network, chart);
+            let mut descent = Descent::new(simd, self, chart);
+            move |judge: &mut Judge<S>| {
+                if set.suppose(judge, Some(low), high) {
+                    descent.require(judge, &mut set.v, slope, -offset);
+                }
+            }
+        })
     }
 }

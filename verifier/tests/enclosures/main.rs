@@ -7,6 +7,7 @@ macro_rules! on_each_level {
     };
 }
 
+mod algebra;
 mod cases;
 mod disturbances;
 mod expressions;

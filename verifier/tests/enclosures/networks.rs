@@ -92,6 +92,7 @@ fn the_runtime_stays_within_the_error_bound() {
         let bytes = Certificate {
             box_halvings: 0,
             rule: None,
+            lemmas: Vec::new(),
             system: system(&["x", "y"], None),
             method: String::new(),
             network: network.clone(),

@@ -4,7 +4,9 @@ use super::operations::{nearest_constraint, nearest_singularity, switched_corner
 use crate::certify::problem::Problem;
 use crate::certify::prover::Proved;
 use crate::certify::{Limit, Place};
+use crate::squares::Setting;
 use nalgebra::DVector;
+use roacert_verifier::algebra::sublevel::Sublevel;
 use roacert_verifier::certificate::Certificate;
 use roacert_verifier::{Budget, Failure, Obligation, Point, Retreat, estimate_boxes};
 
@@ -12,6 +14,8 @@ use roacert_verifier::{Budget, Failure, Obligation, Point, Retreat, estimate_box
 const RAISES: [f32; 3] = [1.05, 2.0, f32::MAX];
 /// The boxes that each of those searches may take.
 const BOXES: u64 = 30_000;
+/// An ellipsoid touches an end that is within this share of its own reach.
+const TOUCHING: f64 = 0.02;
 
 /// What stops a set, and where.
 pub struct Obstacle {
@@ -24,6 +28,9 @@ pub struct Obstacle {
 impl Obstacle {
     pub fn of(problem: &Problem, Proved { proposal, is_limited_by_cost }: &Proved, budget: &Budget) -> Self {
         let (certificate, nameless) = (&proposal.certificate, |limit| Self { limit, at: None, names: Vec::new() });
+        if !certificate.lemmas.is_empty() {
+            return Self { names: reached_ends(certificate).unwrap_or_default(), ..nameless(Limit::Ellipsoid) };
+        }
         if *is_limited_by_cost {
             return nameless(Limit::ProofCost);
         }
@@ -41,6 +48,18 @@ impl Obstacle {
         };
         Self { limit, at: Some(Place::new(system, &known)), names }
     }
+}
+
+/// The states whose ranges hold back an ellipsoid with an algebraic proof.
+fn reached_ends(certificate: &Certificate) -> Option<Vec<String>> {
+    let (setting, is_cubic) =
+        (Setting::new(&certificate.system, 1.0, &|| false)?, certificate.lemmas.first()?.is_cubic);
+    let set = Sublevel::of_v(&certificate.network, &setting.closed_loop.ranges, certificate.c_max)?;
+    let (ends, _) = setting.needs(&set, is_cubic)?;
+    let reached = ends.iter().zip(setting.rooms(&set, is_cubic, &ends)?).filter(|(_, room)| *room < TOUCHING);
+    let mut names = Vec::from_iter(reached.map(|(&(state, _), _)| certificate.system.states[state].name.clone()));
+    names.dedup();
+    Some(names)
 }
 
 /// The lowest counterexample that a sample of boxes finds above the certificate's level.

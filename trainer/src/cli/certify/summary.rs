@@ -127,7 +127,8 @@ impl<'a> Summary<'a> {
             Limit::Decrease | Limit::Range => "--contain with the states that matter, or another --seed".into(),
             Limit::Constraint => "a looser constraint, or --contain with the states that matter".into(),
             Limit::Domain => "dynamics that are defined on all of the ranges".into(),
-            Limit::ProofCost => {
+            Limit::Ellipsoid if !names.is_empty() => format!("wider ranges for {names}"),
+            Limit::Ellipsoid | Limit::ProofCost => {
                 "fewer states or ranged parameters, or leaving out modes that are far faster than the rest".into()
             }
         }
@@ -152,6 +153,8 @@ impl<'a> Summary<'a> {
             Limit::Constraint => "the set reaches a constraint",
             Limit::Domain => "the set reaches where the dynamics are undefined",
             Limit::ProofCost => "a larger set would take too long to prove",
+            Limit::Ellipsoid if blocked_by.is_empty() => "no larger one has an algebraic proof",
+            Limit::Ellipsoid => "no larger one has an algebraic proof, and it reaches the ends of some ranges",
         };
         let names = if blocked_by.is_empty() { String::new() } else { format!(" ({})", blocked_by.join(", ")) };
         format!("{}: {why}{names}{}", limit.name(), if *cut_short { "; the run was cut short" } else { "" })
