@@ -1,7 +1,8 @@
 //! The monomials of a Gram matrix, and polynomials written as such matrices.
 
-use super::semidefinite::Symmetric;
-use crate::tuning::squares::NEGLIGIBLE;
+use super::semidefinite::{Symmetric, merged};
+use crate::tuning::squares::{FOR_ROUNDING, NEGLIGIBLE};
+use nalgebra::DMatrix;
 use roacert_verifier::algebra::inequality::{IN_THE_SET, Inequality};
 use roacert_verifier::algebra::polynomial::{Key, Monomial, Polynomial};
 use std::collections::{BTreeMap, BTreeSet};
@@ -56,6 +57,41 @@ impl Basis {
         }
         entries.retain(|(_, _, value)| value.abs() > 0.01 * NEGLIGIBLE);
         entries
+    }
+
+    /// A Gram matrix of `(y'My) (u'Pu)`, for the offsets u and the `variables` y. It is the Kronecker product, which is positive
+    /// semidefinite if both are. Shared out as [`Basis::matrix`] does, it would not be for a slanted P.
+    pub fn product(&self, variables: &[Key], m: &Symmetric, p: &DMatrix<f64>) -> Symmetric {
+        let places = |&y: &Key| {
+            (1..=p.nrows() as Key).map(move |u| self.monomials.iter().position(|pair| *pair == [y.max(u), y.min(u)]))
+        };
+        let rows: Vec<Option<Vec<_>>> = variables.iter().map(|y| places(y).collect()).collect();
+        let mut entries = Vec::new();
+        for (left, right, weight) in
+            m.iter().filter_map(|&(i, j, weight)| Some((rows[i].as_ref()?, rows[j].as_ref()?, weight)))
+        {
+            for ((l, &a), (k, &b)) in
+                left.iter().enumerate().flat_map(|a| right.iter().enumerate().map(move |b| (a, b)))
+            {
+                entries.push((a.max(b), a.min(b), weight * p[(l, k)] * self.sizes[a] * self.sizes[b]));
+            }
+        }
+        merged(entries)
+    }
+
+    /// What the verifier will charge to the diagonal for the widths of the coefficients of `factor * polynomial`, twice over.
+    pub fn rounding(&self, polynomial: &Polynomial, factor: f64) -> Symmetric {
+        let mut charges = vec![FOR_ROUNDING; self.monomials.len()];
+        for (monomial, coefficient) in polynomial.terms() {
+            for &(i, j, _) in
+                self.places.get(monomial).into_iter().flatten().filter(|(_, _, share)| *share > NEGLIGIBLE)
+            {
+                [i, j]
+                    .into_iter()
+                    .for_each(|k| charges[k] += factor * coefficient.radius() * self.sizes[i] * self.sizes[j]);
+            }
+        }
+        charges.into_iter().enumerate().map(|(i, charge)| (i, i, -0.5 * charge)).collect()
     }
 
     /// Whether every term that matters has a place.

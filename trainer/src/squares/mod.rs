@@ -78,10 +78,11 @@ impl<'a> Setting<'a> {
 
     fn rooms_of(&self, set: &Sublevel, paths: &[Span], ends: &[End]) -> Vec<f64> {
         let room = |&(i, end): &End| {
-            let (path, centre) = (paths[i], set.centre[i].middle());
-            let share =
-                ([path.low(), path.high()][end] - centre) / (self.closed_loop.ranges.states[i][end].middle - centre);
-            -share.max(1e-9).ln()
+            let (centre, limit) = (set.centre[i].middle(), self.closed_loop.ranges.states[i][end].middle);
+            let share = |span: Span| (([span.low(), span.high()][end] - centre) / (limit - centre)).max(1e-9);
+            // An update's range stops growing where the set passes the end, which would leave a search no slope.
+            let is_stuck = self.closed_loop.is_updated(i) && share(paths[i]) > 1.0;
+            -(share(paths[i]) * if is_stuck { share(set.span(i)).max(1.0) } else { 1.0 }).ln()
         };
         ends.iter().map(room).collect()
     }

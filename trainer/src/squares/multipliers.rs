@@ -1,10 +1,11 @@
 //! One inequality as blocks of a semidefinite program, and the terms of its proof from the solution.
 
 use super::basis::{Basis, largest};
-use super::semidefinite::{Block, Program, Solution, Symmetric, dense};
+use super::semidefinite::{Block, Program, Solution, Symmetric, dense, merged};
 use crate::tuning::squares::{FOR_ROUNDING, MARGIN, MOST_PAIRED_CORNERS, PENALTY, STIFFNESS};
 use faer::Mat;
 use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
 use roacert_verifier::algebra::inequality::{IN_THE_SET, Inequality};
 use roacert_verifier::algebra::polynomial::{Key, Monomial, Polynomial};
 use roacert_verifier::algebra::span::Span;
@@ -24,9 +25,11 @@ pub struct Multipliers {
 }
 
 impl Multipliers {
-    /// The goal less these multiples of its facts. A ramp's own product is left out, since no set changes it.
+    /// The goal less these multiples of its facts. A ramp's own product is left out, since no set changes it,
+    /// and so is the set's, which has a matrix of its own.
     pub fn rest(&self, inequality: &Inequality) -> Polynomial {
-        let terms = self.terms.iter().filter_map(|term| inequality.product(term));
+        let terms =
+            self.terms.iter().filter(|term| term.facts != [IN_THE_SET]).filter_map(|term| inequality.product(term));
         &inequality.goal - &terms.chain([&yardstick(inequality) * Span::from(self.spare)]).sum()
     }
 }
@@ -93,7 +96,7 @@ impl Task<'_> {
         program.require_nonnegative(if self.gain > 0.0 { FOR_ROUNDING } else { MARGIN }, [(margin, -1.0)]);
         let yardstick = basis.matrix(&yardstick(self.inequality), self.level.recip());
         let mut columns = vec![(margin, yardstick.iter().map(|&(i, j, value)| (i, j, -value)).collect())];
-        columns.extend(self.sensitivities.iter().map(|each| (each.variable, basis.matrix(&each.rest, unit.recip()))));
+        columns.par_extend(self.sensitivities.par_iter().map(|each| (each.variable, self.sensitivity(each))));
         columns.extend(
             basis
                 .exchanges(self.spare_variables)
@@ -114,7 +117,7 @@ impl Task<'_> {
             self.inequality.equalities.iter().filter_map(|&facts| self.pose_equality(facts, program, &mut columns));
         let equalities = equalities.collect();
         let mut constant = basis.matrix(&self.inequality.goal, unit.recip());
-        constant.extend((0..basis.monomials.len()).map(|i| (i, i, -0.5 * FOR_ROUNDING)));
+        constant.extend(basis.rounding(&self.inequality.goal, unit.recip()));
         let gram = program.require(Block { size: basis.monomials.len(), constant, columns });
         Posed {
             basis: self.basis,
@@ -129,6 +132,19 @@ impl Task<'_> {
             yardstick,
             gram,
         }
+    }
+
+    fn sensitivity(&self, Sensitivity { rest, metric, .. }: &Sensitivity) -> Symmetric {
+        let (n, mut entries) = (self.factor.nrows(), self.basis.matrix(rest, self.unit.recip()));
+        if let Some(Term { monomials, squares, .. }) = self.last.terms.iter().find(|term| term.facts == [IN_THE_SET]) {
+            let change = self.factor.tr_mul(&unscaled(&dense(n, [(self.level, metric)]), &vec![1.0; n])) * &self.factor;
+            let entry =
+                |i: usize, j: usize| squares.iter().filter(|row| i < row.len()).map(|row| row[i] * row[j]).sum::<f64>();
+            let pairs = (0..monomials.len()).flat_map(|i| (0..=i).map(move |j| (i, j)));
+            let last = pairs.map(|(i, j)| (i, j, entry(i, j) / self.unit * if i == j { 0.5 } else { 1.0 })).collect();
+            entries.extend(self.basis.product(&Vec::from_iter(monomials.iter().map(|[key, _]| *key)), &last, &change));
+        }
+        merged(entries)
     }
 
     fn corners(&self) -> impl Iterator<Item = &[Key; 3]> {
@@ -169,7 +185,17 @@ impl Task<'_> {
         for (i, j) in (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))) {
             let variable = program.variable(0.0, STIFFNESS);
             own.push((variable, vec![(i, j, 0.5)]));
-            columns.push((variable, self.basis.matrix(&(&fact * &(&scaled(i) * &scaled(j))), -scale)));
+            let multiplier = &scaled(i) * &scaled(j);
+            let column = if term.facts == [IN_THE_SET] {
+                let (variables, weight) =
+                    ([term.monomials[i][0], term.monomials[j][0]], multiplier.terms()[0].1.middle());
+                let metric = self.factor.tr_mul(&self.factor) * self.level;
+                let product = self.basis.product(&variables, &vec![(0, 1, 0.5 * scale * weight)], &metric);
+                [self.basis.matrix(&multiplier, -scale * self.level), product].concat()
+            } else {
+                self.basis.matrix(&(&fact * &multiplier), -scale)
+            };
+            columns.push((variable, column));
         }
         (term, program.require(Block { size, constant: Vec::new(), columns: own }), scale * self.unit)
     }

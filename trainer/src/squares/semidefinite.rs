@@ -10,8 +10,9 @@ use rayon::prelude::*;
 const MOST_ITERATIONS: usize = 60;
 /// A step goes this share of the way to the cone's boundary.
 const TO_THE_BOUNDARY: f64 = 0.95;
-/// The multiple of the identity that every matrix starts from.
+/// The multiple of the identity that every matrix starts from: at least this, and so many times any constant.
 const START: f64 = 300.0;
+const BEYOND_THE_DATA: f64 = 10.0;
 /// It has converged once the objective is this near its bound, and so little is left of the start's infeasibility.
 const GAP: f64 = 0.03;
 const INFEASIBILITY: [f64; 2] = [1e-5, 1e-11];
@@ -87,9 +88,10 @@ impl Program {
         is_enough: impl Fn(&Solution) -> bool,
         is_stopped: &(dyn Fn() -> bool + Sync),
     ) -> Option<Solution> {
-        let start = || {
-            Vec::from_iter(self.blocks.iter().map(|block| Mat::<f64>::identity(block.size, block.size) * Scale(START)))
-        };
+        let entries = self.blocks.iter().flat_map(|block| &block.constant);
+        let scale = Scale(entries.fold(START, |most, (_, _, value)| most.max(BEYOND_THE_DATA * value.abs())));
+        let start =
+            || Vec::from_iter(self.blocks.iter().map(|block| Mat::<f64>::identity(block.size, block.size) * scale));
         let mut at = Solution { values: vec![0.0; self.variables.len()], blocks: start(), is_feasible: false };
         let (mut multipliers, mut infeasibility) = (start(), [1.0; 2]);
         for _ in 0..MOST_ITERATIONS {
@@ -191,6 +193,13 @@ pub fn dense<'a>(size: usize, terms: impl IntoIterator<Item = (f64, &'a Symmetri
         entries.iter().for_each(|&(i, j, value)| half[(i, j)] += weight * value);
     }
     &half + half.transpose()
+}
+
+/// The same matrix, with each place once.
+pub fn merged(mut entries: Symmetric) -> Symmetric {
+    entries.sort_by_key(|&(i, j, _)| (j, i));
+    let sum = |run: &[(usize, usize, f64)]| (run[0].0, run[0].1, run.iter().map(|entry| entry.2).sum());
+    entries.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(sum).collect()
 }
 
 /// Sets `product` to `left * middle * right`, using only the rows that `middle` has. `right` is symmetric.
