@@ -10,6 +10,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// The fact that the state is in the set.
 pub const IN_THE_SET: Key = 0;
+/// The most products of monomials in a lemma, which bounds the time and memory that a damaged one can take.
+const MOST_PRODUCTS: usize = 5_000_000;
 
 /// `goal > 0` on a sublevel set, where each of the facts is at least zero.
 pub struct Inequality {
@@ -81,7 +83,7 @@ impl Loop {
 }
 
 impl Inequality {
-    /// The term's facts times its sum of squares, which is at least zero on the set. None if there is no such fact.
+    /// The term's facts times its sum of squares, which is at least zero on the set. None if there is no such fact, or the product is too long.
     pub fn product(&self, term: &Term) -> Option<Polynomial> {
         let columns = (0..term.monomials.len()).map(|j| term.squares.iter().map_while(move |row| row.get(j)));
         // Squares get no longer, so the k-th entries of any two columns are of the same square.
@@ -93,7 +95,10 @@ impl Inequality {
         };
         let pairs = (0..columns.len()).flat_map(|i| (0..=i).map(move |j| (i, j)));
         let squares: Polynomial = pairs.map(|(i, j)| entry(i, j)).collect::<Option<_>>()?;
-        term.facts.iter().try_fold(squares, |product, key| Some(&product * self.facts.get(key)?))
+        term.facts.iter().try_fold(squares, |product, key| {
+            let fact = self.facts.get(key).filter(|fact| fact.terms().len() * product.terms().len() <= MOST_PRODUCTS)?;
+            Some(&product * fact)
+        })
     }
 
     /// About how large a monomial gets, and for 1 how small the variables get.
@@ -108,7 +113,12 @@ impl Inequality {
 
     /// Whether the goal exceeds the sum of `terms` everywhere on the set, and so is positive. It is false once `is_stopped`.
     pub fn follows_from(&self, terms: &[Term], is_stopped: &dyn Fn() -> bool) -> bool {
-        let products = terms.iter().map(|term| self.product(term).filter(|_| !is_stopped()));
+        let mut count = 0;
+        let products = terms.iter().map(|term| {
+            let product = self.product(term)?;
+            count += product.terms().len() + term.monomials.len().pow(2);
+            (count <= MOST_PRODUCTS && !is_stopped()).then_some(product)
+        });
         let Some((sum, last)) = products.sum::<Option<Polynomial>>().zip(terms.last()) else { return false };
         self.is_dominant(&(&self.goal - &sum), &Vec::from_iter(last.monomials.iter().copied().map(Monomial::of)))
     }
