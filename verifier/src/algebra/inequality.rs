@@ -96,7 +96,8 @@ impl Inequality {
         let pairs = (0..columns.len()).flat_map(|i| (0..=i).map(move |j| (i, j)));
         let squares: Polynomial = pairs.map(|(i, j)| entry(i, j)).collect::<Option<_>>()?;
         term.facts.iter().try_fold(squares, |product, key| {
-            let fact = self.facts.get(key).filter(|fact| fact.terms().len() * product.terms().len() <= MOST_PRODUCTS)?;
+            let fact =
+                self.facts.get(key).filter(|fact| fact.terms().len() * product.terms().len() <= MOST_PRODUCTS)?;
             Some(&product * fact)
         })
     }
