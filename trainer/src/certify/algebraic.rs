@@ -32,18 +32,25 @@ pub fn prove(prover: &mut Prover, is_final: bool) -> Option<()> {
     let centre = first.set(1.0)?;
     let mut shaper =
         Shaper::new(setting, centre, shape, problem.aim.has_inner_set().then(|| problem.aim.plant.half_ranges()));
-    for (index, stage) in STAGES.iter().enumerate() {
-        let is_promising = shaper.improve(stage, |done| {
-            schedule.show(super::Stage::Learning { progress: (index as f64 + done) / STAGES.len() as f64 });
-            !schedule.is_past(deadline)
-        });
-        let draft = is_promising.then(|| Draft::new(problem, setting, &shaper.shape, stage.is_cubic))??;
-        let proposal = draft.proposal(shaper.shape.floor, index + 1 == STAGES.len(), schedule);
+    let offer = |prover: &mut Prover, shape: &Shape, is_cubic, is_last| {
+        let proposal = Draft::new(problem, setting, shape, is_cubic)
+            .and_then(|draft| draft.proposal(shape.floor, is_last, schedule));
         if let Some(proposal) =
             proposal.map(|proposal| proposal.measured(problem)).filter(|one| one.worth > prover.worth())
         {
             prover.prove(proposal, BOXES);
         }
+    };
+    // So that an early stop has a set to keep.
+    if !problem.aim.has_inner_set() || level.is_some() {
+        offer(prover, &shaper.shape, false, false);
+    }
+    for (index, stage) in STAGES.iter().enumerate() {
+        let is_promising = shaper.improve(stage, |done| {
+            schedule.show(super::Stage::Learning { progress: (index as f64 + done) / STAGES.len() as f64 });
+            !schedule.is_past(deadline)
+        });
+        is_promising.then(|| offer(prover, &shaper.shape, stage.is_cubic, index + 1 == STAGES.len()))?;
     }
     Some(())
 }
