@@ -16,6 +16,8 @@ pub trait Arithmetic: Copy {
     type Number: Copy;
     /// Whether it may meet two states. If not, the code that is unrolled for those takes no flash.
     const MAY_BE_PLANAR: bool = true;
+    /// Whether many rows of the factor are worth the flash of unrolled code.
+    const UNROLLS_ROWS: bool = false;
 
     /// The start of a sum.
     fn constant(self, value: f32) -> Self::Number;
@@ -33,6 +35,7 @@ pub(crate) struct Plain;
 
 impl Arithmetic for Plain {
     type Number = f32;
+    const UNROLLS_ROWS: bool = true;
 
     fn constant(self, value: f32) -> f32 {
         value
@@ -128,6 +131,12 @@ impl<'a> Network<'a> {
         while let ([first, later @ ..], Some(([diagonal, row @ ..], rest))) =
             (inputs, rows.split_at_checked(inputs.len()))
         {
+            if A::UNROLLS_ROWS
+                && inputs.len().is_multiple_of(2)
+                && (PAIRED_ROWS[0]..=PAIRED_ROWS[1]).contains(&inputs.len())
+            {
+                return rows_in_pairs(arithmetic, total, rows, inputs);
+            }
             let start = arithmetic.add_product(arithmetic.constant(-0.0), float(diagonal), *first);
             total = arithmetic.add_square(total, sum(arithmetic, start, row, rolled(later)));
             (rows, inputs) = (rest, later);
@@ -177,6 +186,36 @@ impl<'a> Network<'a> {
 /// Neurons computed side by side, which share the loads of inputs and outputs and the loops' overhead.
 /// Each sum still adds its terms in order.
 const BLOCK: usize = 4;
+
+/// How many of the factor's last rows are added in pairs, at least and at most.
+const PAIRED_ROWS: [usize; 2] = [6, 16];
+
+/// Adds the squares of an even number of rows to `total`. Two rows share the loads of the inputs, and each adds its terms in order.
+#[inline(never)]
+fn rows_in_pairs<A: Arithmetic>(
+    arithmetic: A,
+    mut total: A::Number,
+    mut rows: &[Word],
+    inputs: &[A::Number],
+) -> A::Number {
+    let (zero, mut inputs) = (arithmetic.constant(-0.0), inputs.as_chunks::<2>().0);
+    while let [corner @ [_, second], later @ ..] = inputs
+        && let Some((first_weights, rest)) = rows.split_first_chunk::<2>()
+        && let Some((upper, [diagonal, rest @ ..])) = rest.split_at_checked(2 * later.len())
+        && let Some((lower, rest)) = rest.split_at_checked(2 * later.len())
+        && let [Some(upper), Some(lower)] = [upper, lower].map(|row| row.as_chunks::<2>().0.get(..later.len()))
+    {
+        let mut sums =
+            [sum(arithmetic, zero, first_weights, corner), arithmetic.add_product(zero, float(diagonal), *second)];
+        for j in 0..PAIRED_ROWS[1] / 2 - 1 {
+            let (Some(pair), Some(upper), Some(lower)) = (later.get(j), upper.get(j), lower.get(j)) else { break };
+            sums = [sum(arithmetic, sums[0], upper, pair), sum(arithmetic, sums[1], lower, pair)];
+        }
+        total = arithmetic.add_square(arithmetic.add_square(total, sums[0]), sums[1]);
+        (rows, inputs) = (rest, later);
+    }
+    total
+}
 
 /// The layer's neurons, or `inputs` if it has none.
 #[inline(never)]

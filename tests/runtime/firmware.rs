@@ -212,6 +212,15 @@ fn van_der_pol_keeps_its_budgets_on_a_cortex_m4f() {
 }
 
 #[test]
+fn the_drone_s_check_keeps_its_budget_on_a_cortex_m4f() {
+    let (folder, [board, ..]) = (Folder::new(), BOARDS);
+    folder.copy("examples/drone/drone.cert");
+    folder.run(&["export", "drone.cert", "--format", "bin", "-o", "drone.bin"]).exits(0);
+    let output = board.run(&folder, "benchmark", &["drone.bin"]).exits(0).stdout;
+    assert!(figures(&output, "check")[0] <= 1000, "{output}");
+}
+
+#[test]
 fn no_tick_costs_much_more_than_a_check_and_a_box() {
     let (folder, [board, ..]) = (Folder::new(), BOARDS);
     folder.copy("tests/fixtures/v1/pendulum-digital.cert");

@@ -494,9 +494,14 @@ pub mod squares {
     pub const ABOVE_THE_FLOOR: f32 = 1.02;
     /// The shares of the shape's level at which a proof is tried.
     pub const BACK_OFFS: [f32; 7] = [0.997, 0.985, 0.95, 0.87, 0.7, 0.4, 0.1];
+    /// An end of a range counts within so many extents. The velocity there is judged at a cut of at most this share of the extent,
+    /// since at the very tip it has no spread to go by.
+    pub const NEAR_AN_END: f64 = 1.6;
+    pub const SHALLOWEST_CUT: f64 = 0.95;
+    /// A hand-over rule keeps this many times a tick's way from each end.
+    pub const RULE_ROOM: f64 = 1.02;
     /// The level comes down by this share times a square, until the set keeps the ranges.
     pub const RANGE_STEP: f32 = 0.002;
-    pub const LEAST_ROOM: f64 = 1e-6;
     pub const RANGE_TRIES: i32 = 30;
     /// The boxes for the rest of the proof: the cores, and the ceiling.
     pub const BOXES: f64 = 1e5;

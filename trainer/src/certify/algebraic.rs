@@ -135,8 +135,9 @@ impl<'a> Draft<'a> {
     /// The constraints that need a lemma at this level. None unless the set keeps the ranges.
     fn goals(&self, level: f32) -> Option<Vec<Goal>> {
         let set = self.set(level)?;
-        let (ends, goals) = self.setting.needs(&set, self.is_cubic)?;
-        self.setting.rooms(&set, self.is_cubic, &ends)?.iter().all(|&room| room > LEAST_ROOM).then_some(goals)
+        let closed_loop = &self.setting.closed_loop;
+        let is_kept = closed_loop.keeps_ranges(&set, &closed_loop.motion(&set, self.is_cubic)?.paths());
+        is_kept.then(|| self.setting.constraint_goals(&set, self.is_cubic))?
     }
 
     fn descent(&self, level: f32, floor: f64) -> Option<Descent> {

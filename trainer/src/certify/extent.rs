@@ -59,9 +59,9 @@ fn by_algebra(certificate: &Certificate, ranges: &[[Ball; 2]], budget: &Budget) 
     let (closed_loop, level) =
         (Loop::new(&certificate.system)?, certificate.inner_level().unwrap_or(certificate.c_max));
     let set = Sublevel::of_v(&certificate.network, &closed_loop.ranges, level)?;
-    let motion = closed_loop.motion(&set, certificate.lemmas.first()?.is_cubic)?;
+    let paths = closed_loop.motion(&set, certificate.lemmas.first()?.is_cubic)?.paths();
     let bounds = |(i, [low, high]): (usize, &[Ball; 2])| {
-        let path = closed_loop.path(&motion, i).hull(set.span(i));
+        let path = paths.of(i).hull(set.span(i));
         let proved = |sign, bound| {
             (verify_bound(certificate, i, sign, bound, budget).outcome == Outcome::Proved).then_some(bound)
         };

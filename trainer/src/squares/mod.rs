@@ -4,9 +4,11 @@
 
 mod basis;
 mod multipliers;
+mod rooms;
 mod semidefinite;
 mod shaping;
 
+pub use rooms::Rooms;
 pub use shaping::{Shape, Shaper};
 
 use crate::tuning::squares::{BISECTIONS, MOST_MONOMIALS, SPARE_VARIABLES};
@@ -15,7 +17,6 @@ use multipliers::{Multipliers, Task};
 use nalgebra::DMatrix;
 use roacert_verifier::algebra::inequality::Inequality;
 use roacert_verifier::algebra::motion::Loop;
-use roacert_verifier::algebra::span::Span;
 use roacert_verifier::algebra::sublevel::Sublevel;
 use roacert_verifier::certificate::{Goal, Lemma};
 use roacert_verifier::system::System;
@@ -29,9 +30,6 @@ pub struct Setting<'a> {
     decay: f64,
     is_stopped: &'a (dyn Fn() -> bool + Sync),
 }
-
-/// An end of a state's range: the state, and 0 for low or 1 for high.
-type End = (usize, usize);
 
 impl<'a> Setting<'a> {
     /// `decay` is per second.
@@ -54,12 +52,10 @@ impl<'a> Setting<'a> {
         Some(Lemma { level: set.level as f32, is_cubic, goal, terms: posed.terms(multipliers, &solution)? })
     }
 
-    /// The ends of ranges that `set` must keep clear of, and the goals of constraints that its ranges don't settle.
-    pub fn needs(&self, set: &Sublevel, is_cubic: bool) -> Option<(Vec<End>, Vec<Goal>)> {
-        let (closed_loop, mut motion) = (&self.closed_loop, self.closed_loop.motion(set, is_cubic)?);
-        let ends = (0..set.states()).flat_map(|i| [(i, 0), (i, 1)]);
-        let ends = ends.filter(|&(i, end)| !closed_loop.points_inward(&motion, i, end)).collect();
-        let mut goals = Vec::new();
+    /// The goals of the constraints that their ranges on `set` don't settle.
+    pub fn constraint_goals(&self, set: &Sublevel, is_cubic: bool) -> Option<Vec<Goal>> {
+        let (closed_loop, mut goals) = (&self.closed_loop, Vec::new());
+        let mut motion = closed_loop.motion(set, is_cubic)?;
         for between_ticks in [false, true].into_iter().take(1 + usize::from(closed_loop.ranges.period.is_some())) {
             for constraint in 0..self.constraints {
                 if closed_loop.constraint(&mut motion, constraint, between_ticks)?.range.low() < 0.0 {
@@ -67,24 +63,7 @@ impl<'a> Setting<'a> {
                 }
             }
         }
-        Some((ends, goals))
-    }
-
-    /// For each of `ends`, the logarithm of how many times further paths from `set` could reach.
-    pub fn rooms(&self, set: &Sublevel, is_cubic: bool, ends: &[End]) -> Option<Vec<f64>> {
-        let motion = self.closed_loop.motion(set, is_cubic)?;
-        Some(self.rooms_of(set, &Vec::from_iter((0..set.states()).map(|i| self.closed_loop.path(&motion, i))), ends))
-    }
-
-    fn rooms_of(&self, set: &Sublevel, paths: &[Span], ends: &[End]) -> Vec<f64> {
-        let room = |&(i, end): &End| {
-            let (centre, limit) = (set.centre[i].middle(), self.closed_loop.ranges.states[i][end].middle);
-            let share = |span: Span| (([span.low(), span.high()][end] - centre) / (limit - centre)).max(1e-9);
-            // An update's range stops growing where the set passes the end, which would leave a search no slope.
-            let is_stuck = self.closed_loop.is_updated(i) && share(paths[i]) > 1.0;
-            -(share(paths[i]) * if is_stuck { share(set.span(i)).max(1.0) } else { 1.0 }).ln()
-        };
-        ends.iter().map(room).collect()
+        Some(goals)
     }
 
     /// The task of proving `goal` as it stands. None if the Gram matrix would be too large.

@@ -5,6 +5,7 @@
 
 use super::Setting;
 use super::multipliers::{Multipliers, Sensitivity, Task};
+use super::rooms::{End, Rooms};
 use super::semidefinite::{Block, Program, Symmetric};
 use crate::tuning::squares::*;
 use nalgebra::{DMatrix, DVector};
@@ -32,8 +33,6 @@ pub struct Shaper<'a> {
     pub shape: Shape,
     /// With an inner set, the half-ranges that its width is measured in. The floor is then a variable.
     halves: Option<Vec<f64>>,
-    /// The ends of ranges that the set must keep clear of. Once one is among them it stays, so that rounds don't alternate.
-    ends: Vec<(usize, usize)>,
     /// The goals so far, each with its last multipliers.
     goals: Vec<(Goal, Option<Multipliers>)>,
     /// Whether those are for cubics.
@@ -70,7 +69,7 @@ impl Shape {
 impl<'a> Shaper<'a> {
     pub fn new(setting: &'a Setting<'a>, centre: Sublevel, shape: Shape, halves: Option<Vec<f64>>) -> Self {
         let goals = vec![(Goal::Falls { subject: Subject::Set, floor: 0.0, rate: 0.0 }, None)];
-        Self { setting, centre, shape, halves, ends: Vec::new(), goals, is_cubic: false, work: 0.0 }
+        Self { setting, centre, shape, halves, goals, is_cubic: false, work: 0.0 }
     }
 
     /// Runs rounds, while it `goes_on` with the share that is done, until the steps are short. Tells whether a proof is worth trying then.
@@ -122,15 +121,20 @@ impl<'a> Shaper<'a> {
 
     fn step(&mut self, &Stage { is_cubic, spare_variables, .. }: &Stage, stride: f64) -> Option<DVector<f64>> {
         let set = self.set(&self.shape);
-        self.note_needs(&set, is_cubic)?;
-        let (here, directions) = (self.conditions(&self.shape, is_cubic)?, self.shape.directions());
+        // Once a constraint has a goal it keeps it, so that rounds don't alternate.
+        let mut goals = self.setting.constraint_goals(&set, is_cubic)?;
+        goals.retain(|goal| self.goals.iter().all(|(known, _)| known != goal));
+        self.goals.extend(goals.into_iter().map(|goal| (goal, None)));
+        let closed_loop = &self.setting.closed_loop;
+        let ends = &Rooms { closed_loop, set: &set, paths: &closed_loop.motion(&set, is_cubic)?.paths() }.near_ends();
+        let (here, directions) = (self.conditions(&self.shape, is_cubic, ends)?, self.shape.directions());
         let count = directions.len() + usize::from(self.halves.is_some());
         // The first round only finds multipliers.
         let moving = if self.goals[0].1.is_some() { count } else { 0 };
         let difference = |k: usize| {
             let [below, above] = [-NUDGE, NUDGE].map(|nudge| {
                 let shape = self.shape.after(&DVector::from_fn(count, |i, _| nudge * f64::from(i == k)))?;
-                self.conditions(&shape, is_cubic).filter(|_| !(self.setting.is_stopped)())
+                self.conditions(&shape, is_cubic, ends).filter(|_| !(self.setting.is_stopped)())
             });
             let (below, above, scale) = (below?, above?, 0.5 / NUDGE);
             let rests = self.rests(&above).into_iter().zip(self.rests(&below));
@@ -169,25 +173,24 @@ impl<'a> Shaper<'a> {
         self.work += WORK.0 * ((rows * set.states()) as f64).powi(2) * f64::from(moving > 0)
             + WORK.1 * (variables as f64).powi(3);
         let solution = program.solve(|_| false, self.setting.is_stopped)?;
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "@ {is_cubic} m {variables} N {rows} stride {stride:.3} step {:.3} worth {:.3} margin {:.1e} room {:.3} floor {:.2e} ext {:.2?}",
+                solution.values[..moving].iter().map(|x| x * x).sum::<f64>().sqrt(),
+                here.worth,
+                posed[0].margin(&solution),
+                here.rooms.iter().copied().fold(9.0, f64::min),
+                self.shape.floor,
+                set.extents.iter().map(|e| e.high()).collect::<Vec<_>>()
+            );
+        } //T
         for ((_, last), (posed, inequality)) in self.goals.iter_mut().zip(posed.iter().zip(&here.inequalities)) {
             *last = Some(posed.multipliers(inequality, &solution));
         }
         Some(DVector::from_fn(count, |k, _| if k < moving { solution.values[k] } else { 0.0 }))
     }
 
-    /// Adds the ends and the constraints that have come to need a condition.
-    fn note_needs(&mut self, set: &Sublevel, is_cubic: bool) -> Option<()> {
-        let (ends, goals) = self.setting.needs(set, is_cubic)?;
-        let (ends, goals) = (
-            Vec::from_iter(ends.into_iter().filter(|end| !self.ends.contains(end))),
-            Vec::from_iter(goals.into_iter().filter(|goal| self.goals.iter().all(|(known, _)| known != goal))),
-        );
-        self.ends.extend(ends);
-        self.goals.extend(goals.into_iter().map(|goal| (goal, None)));
-        Some(())
-    }
-
-    fn conditions(&self, shape: &Shape, is_cubic: bool) -> Option<Conditions> {
+    fn conditions(&self, shape: &Shape, is_cubic: bool, ends: &[End]) -> Option<Conditions> {
         let set = self.set(shape);
         let inequality = |(goal, last): &(Goal, Option<Multipliers>)| {
             let rate = last.as_ref().map_or(0.0, |last| last.rate);
@@ -213,8 +216,9 @@ impl<'a> Shaper<'a> {
         };
         let volume: f64 = self.setting.closed_loop.ranges.states.iter().enumerate().map(within).map(f64::ln).sum();
         let inequalities: Vec<_> = self.goals.iter().map(inequality).collect::<Option<_>>()?;
+        let rooms = Rooms { closed_loop: &self.setting.closed_loop, set: &set, paths: &inequalities[0].paths };
         Some(Conditions {
-            rooms: self.setting.rooms_of(&set, &inequalities[0].paths, &self.ends),
+            rooms: ends.iter().map(|&end| rooms.at(end)).collect(),
             inequalities,
             worth: volume - self.halves.as_ref().map_or(0.0, width),
         })

@@ -1,5 +1,6 @@
 //! A lemma's claim as a polynomial that is to be positive, and the check of its proof.
 
+use super::faces::Paths;
 use super::lifting::{Form, Lifting};
 use super::motion::{Loop, Motion, unknowns};
 use super::polynomial::{Key, Monomial, Polynomial};
@@ -24,8 +25,7 @@ pub struct Inequality {
     pub nonlinear: BTreeSet<Key>,
     /// The values of each variable.
     pub ranges: BTreeMap<Key, Span>,
-    /// Each state's values, as [`Loop::path`] gives them.
-    pub paths: Vec<Span>,
+    pub paths: Paths,
     /// The share of the set's radius at which the constant 1 is weighed against the variables. Any positive number is sound.
     pub inner_share: f64,
 }
@@ -56,7 +56,7 @@ impl Loop {
             }
         };
         motion.lifting.is_whole().then_some(())?;
-        let paths = (0..set.states()).map(|i| self.path(&motion, i)).collect();
+        let paths = motion.paths();
         let Lifting { mut facts, corners, equalities, nonlinear, ranges, .. } = motion.lifting;
         facts.insert(IN_THE_SET, &Polynomial::constant(set.level.into()) - &norm);
         Some(Inequality { goal, height, facts, corners, equalities, nonlinear, ranges, paths, inner_share })

@@ -7,6 +7,7 @@
 #![allow(missing_docs)]
 
 mod excess;
+pub mod faces;
 pub mod inequality;
 pub mod lifting;
 pub mod motion;

@@ -1,5 +1,6 @@
 //! A loop's motion from a sublevel set, as polynomials: its velocity, or its step from one tick to the next.
 
+use super::faces::Paths;
 use super::lifting::{Form, Lifting};
 use super::polynomial::Polynomial;
 use super::span::{Matrix, Span, dot, matrix, product};
@@ -23,7 +24,9 @@ pub struct Loop {
     pub(super) system: System,
     pub ranges: Ranges,
     /// Each state's velocity, which is zero for one that is updated.
-    rates: Vec<Id>,
+    pub(super) rates: Vec<Id>,
+    /// The values that each state may have at a tick: its range, unless more is known.
+    pub limits: Vec<Span>,
     /// For a digital controller, their derivatives by each state and then each disturbance, column by column.
     jacobian: Vec<Id>,
 }
@@ -78,7 +81,8 @@ impl Loop {
         let inputs = (0..rates.len()).map(|i| Input::State(i as u8)).chain(disturbances);
         let column = |by: Input| system.graph.derivatives(&rates, |input| (input == by).then_some(one));
         let jacobian = inputs.filter(|_| ranges.period.is_some()).flat_map(column).collect();
-        Some(Self { system, ranges, rates, jacobian })
+        let limits = ranges.states.iter().map(|&[low, high]| Span::from(low).hull(high.into())).collect();
+        Some(Self { system, ranges, rates, limits, jacobian })
     }
 
     /// Whether state `i` changes only at ticks.
@@ -93,24 +97,36 @@ impl Loop {
         (0..self.rates.len()).map(|i| of_state(i).sum()).collect()
     }
 
-    fn range_of(&self, i: usize) -> Span {
+    pub(super) fn range_of(&self, i: usize) -> Span {
         Span::from(self.ranges.states[i][0]).hull(self.ranges.states[i][1].into())
     }
 
     /// None unless it can be shown to be defined.
     pub fn motion<'a>(&self, set: &'a Sublevel, is_cubic: bool) -> Option<Motion<'a>> {
-        let (graph, mut lifting) = (&self.system.graph, Lifting::new(set, is_cubic));
-        let parameters = unknowns(&mut lifting, &set.parameters);
+        let mut lifting = Lifting::new(set, is_cubic);
+        let [read, start] = self.inputs(&mut lifting)?;
+        let rates = lifting.forms(&self.system.graph, &self.rates, |input| start.get(input))?;
+        let tick = match self.ranges.period {
+            Some(period) => Some(self.tick(period.into(), &start, &rates, &set.extents)?),
+            None => None,
+        };
+        Some(Motion { lifting, read, start, rates, tick })
+    }
+
+    /// The inputs as the controller reads them, and as the flow starts from them.
+    pub(super) fn inputs(&self, lifting: &mut Lifting) -> Option<[Inputs<Form>; 2]> {
+        let (graph, set) = (&self.system.graph, lifting.set);
+        let parameters = unknowns(lifting, &set.parameters);
         let state = |i: usize| {
             let moved = parameters.iter().zip(&set.parameters).zip(&set.shifts[i]);
             let moved =
                 moved.map(|((p, span), &shift)| &(&p.polynomial - &Polynomial::constant(span.middle.into())) * shift);
             let own = [Polynomial::constant(set.centre[i]), Polynomial::variable(i as u16 + 1)];
-            Form::new(moved.chain(own).sum(), set.span(i).meet(self.range_of(i)))
+            Form::new(moved.chain(own).sum(), set.span(i).meet(self.limits[i]))
         };
         let states = (0..set.states()).map(state).collect();
         let disturbed = |lifting: &mut _| [parameters.clone(), unknowns(lifting, &self.ranges.disturbances)].concat();
-        let read = Inputs { states, ranged: disturbed(&mut lifting), held: Vec::new() };
+        let read = Inputs { states, ranged: disturbed(lifting), held: Vec::new() };
         let mut start = read.clone();
         if self.ranges.period.is_some() {
             let updated = Vec::from_iter((0..set.states()).filter(|&i| self.is_updated(i)));
@@ -121,14 +137,9 @@ impl Loop {
             start.held = computed.split_off(updated.len());
             updated.into_iter().zip(computed).for_each(|(i, update)| start.states[i] = update);
             // What a disturbance is at the tick says nothing of its mean.
-            start.ranged = disturbed(&mut lifting);
+            start.ranged = disturbed(lifting);
         }
-        let rates = lifting.forms(graph, &self.rates, |input| start.get(input))?;
-        let tick = match self.ranges.period {
-            Some(period) => Some(self.tick(period.into(), &start, &rates, &set.extents)?),
-            None => None,
-        };
-        Some(Motion { lifting, read, start, rates, tick })
+        Some([read, start])
     }
 
     /// Let e be what the flow has added, d the disturbances and m their mean. By the mean value theorem,
@@ -162,27 +173,15 @@ impl Loop {
         }
         None
     }
-
-    /// The values of state `i` on the set, or for a digital controller from just after a tick to the next.
-    pub fn path(&self, motion: &Motion, i: usize) -> Span {
-        match &motion.tick {
-            Some(_) if self.is_updated(i) => motion.start.states[i].range,
-            Some(tick) => motion.lifting.set.span(i) + tick.drift[i],
-            None => motion.lifting.set.span(i),
-        }
-    }
-
-    /// Whether the velocity points strictly inward wherever a path within the ranges meets an end (0 low, 1 high) of state `i`'s.
-    pub fn points_inward(&self, motion: &Motion, i: usize, end: usize) -> bool {
-        let mut states = Vec::from_iter((0..self.rates.len()).map(|j| self.path(motion, j).meet(self.range_of(j))));
-        states[i] = self.ranges.states[i][end].into();
-        let over = Inputs { states, ..spans(&motion.start) };
-        let rate = Span::of_graph(&self.system.graph, &[self.rates[i]], |input| over.get(input))[0];
-        [rate.low() > 0.0, rate.high() < 0.0][end]
-    }
 }
 
 impl Motion<'_> {
+    pub fn paths(&self) -> Paths {
+        let starts = spans(&self.start).states;
+        let drift = self.tick.as_ref().map_or_else(|| vec![Span::ZERO; starts.len()], |tick| tick.drift.clone());
+        Paths { starts, drift }
+    }
+
     /// The velocity, or the step to the next tick, as polynomials of each of these degrees.
     pub fn polynomials(&mut self) -> [Vec<Polynomial>; 2] {
         let Self { lifting, read, start, rates, tick } = self;

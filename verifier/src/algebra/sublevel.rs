@@ -73,6 +73,27 @@ impl Sublevel {
         Self { centre, shifts, parameters, factor, level, along_setpoints: Span::ZERO, axes, extents, correlations }
     }
 
+    /// Holds the states of this set at which state `i` is in `values`. Its centre is an interval, and it has no factor, so only
+    /// its ranges mean anything.
+    ///
+    /// Write `s = t a + r`, for the unit vector a along the state's axis and an r across it. The values bound t, and `|r|^2 <= 1 - t^2`.
+    pub fn slab(&self, i: usize, values: Span) -> Self {
+        let (n, across) = (self.states(), length(self.axes[i].iter().copied()).recip());
+        let unit = Vec::from_iter(self.axes[i].iter().map(|&entry| entry * across));
+        let t = ((values - self.centres(i)) * across).meet(Span::ONE.either_sign());
+        let radius = Span::from((Span::ONE - t.power(2)).larger(Span::ZERO).sqrt().high());
+        let along = Vec::from_iter(self.axes.iter().map(|axis| dot(axis, &unit)));
+        let axes = matrix(n, n, |j, k| (self.axes[j][k] - along[j] * unit[k]) * radius);
+        Self {
+            centre: self.centre.iter().zip(&along).map(|(&centre, &along)| centre + along * t).collect(),
+            extents: axes.iter().map(|row| Span::from(length(row.iter().copied()).high())).collect(),
+            axes,
+            factor: matrix(n, n, |_, _| Span::UNKNOWN),
+            correlations: matrix(n, n, |_, _| Span::ONE),
+            ..self.clone()
+        }
+    }
+
     pub fn states(&self) -> usize {
         self.centre.len()
     }
@@ -94,8 +115,13 @@ impl Sublevel {
 
     /// The values of state `i`.
     pub fn span(&self, i: usize) -> Span {
-        let drift = self.shifts[i].iter().zip(&self.parameters).map(|(&shift, span)| shift * span.radius.into());
-        self.centre[i] + drift.chain([self.extents[i]]).map(Span::either_sign).sum()
+        self.centres(i) + self.extents[i].either_sign()
+    }
+
+    /// Its values where its offset is zero.
+    fn centres(&self, i: usize) -> Span {
+        let moves = self.shifts[i].iter().zip(&self.parameters).map(|(&shift, span)| shift * span.radius.into());
+        self.centre[i] + moves.map(Span::either_sign).sum()
     }
 
     /// The values of the terms of `polynomial` that are linear in the offsets, by Cauchy and Schwarz.

@@ -24,13 +24,13 @@ impl Problem<'_> {
         &self,
         prover: &Prover<S>,
         obligation: Obligation,
-        proof: impl FnOnce(&Algebra) -> Proof,
+        proof: impl FnOnce(Algebra) -> Proof,
     ) -> Option<Proof> {
         (!self.certificate.lemmas.is_empty()).then(|| {
             let closed_loop = Loop::new(&self.certificate.system);
             let closed_loop =
                 closed_loop.ok_or(unproved(obligation, "the loop is too large for an algebraic proof"))?;
-            proof(&Algebra {
+            proof(Algebra {
                 problem: self,
                 closed_loop,
                 obligation,
@@ -49,13 +49,7 @@ impl Algebra<'_> {
     /// No path from S reaches the end of a range, but where the velocity points inward.
     pub fn faces(&self, c_max: f32) -> Proof {
         let set = self.set(c_max)?;
-        let motion = &self.motion(&set)?;
-        let is_kept = |(i, [low, high]): (usize, &[Ball; 2])| {
-            let path = self.closed_loop.path(motion, i);
-            let is_clear = [low.high() < path.low(), path.high() < high.low()];
-            (0..2).all(|end| is_clear[end] || self.closed_loop.points_inward(motion, i, end))
-        };
-        self.require(self.problem.ranges.states.iter().enumerate().all(is_kept), "the set may reach the end of a range")
+        self.require(self.closed_loop.keeps_ranges(&set, &self.motion(&set)?.paths()), "a path may leave a range")
     }
 
     /// Each constraint's range on S shows that it holds, or a lemma does.
@@ -119,7 +113,7 @@ impl Algebra<'_> {
     /// In the loop under a primary controller, where `errors` pairs states with parameters: an estimate that passes the rule allows only
     /// states within the ranges and within a lemma's level. From those, the loop keeps the ranges and the constraints through the tick,
     /// and the next V is below `(1 - rate) V + rate * floor`.
-    pub fn handover(&self, rule: &Rule, errors: &[[usize; 2]]) -> Proof {
+    pub fn handover(mut self, rule: &Rule, errors: &[[usize; 2]]) -> Proof {
         let (certificate, errors) = (&self.problem.certificate, self.closed_loop.errors(errors));
         let returns = |lemma: &Lemma| match lemma.goal {
             Goal::Falls { subject: Subject::UnderPrimary, floor, rate } => {
@@ -127,17 +121,16 @@ impl Algebra<'_> {
             }
             Goal::Falls { .. } | Goal::Holds { .. } => false,
         };
-        let lemma = self.lemmas().find(|lemma| returns(lemma) && rule.network == certificate.network);
+        let lemma = certificate.lemmas.iter().find(|lemma| returns(lemma) && rule.network == certificate.network);
         let lemma = lemma.ok_or(unproved(self.obligation, "no lemma is about this rule"))?;
         let set = self.set(lemma.level)?;
         // The set reads only the first rows of V's factor, whose norm the errors add to.
         let reach = Span::from(rule.level).sqrt() + set.norm(&errors);
-        let allows_only_the_ranges = |((&[low, high], &error), ends): ((&[f32; 2], &Span), &[Ball; 2])| {
-            let truth = Span::new(low.into(), high.into()) - error;
-            ends[0].high() <= truth.low() && truth.high() <= ends[1].low()
-        };
-        let is_within =
-            rule.ranges.iter().zip(&errors).zip(&self.closed_loop.ranges.states).all(allows_only_the_ranges);
+        let truth = |(&[low, high], &error): (&[f32; 2], &Span)| Span::new(low.into(), high.into()) - error;
+        self.closed_loop.limits = rule.ranges.iter().zip(&errors).map(truth).collect();
+        let is_in_range =
+            |(truth, [low, high]): (&Span, &[Ball; 2])| low.high() <= truth.low() && truth.high() <= high.low();
+        let is_within = self.closed_loop.limits.iter().zip(&self.closed_loop.ranges.states).all(is_in_range);
         let is_low = (reach.power(2) + set.along_setpoints).high() <= set.level;
         self.require(is_within && is_low, "the rule allows states that its lemma leaves out")?;
         self.check(lemma, &set)?;
@@ -162,7 +155,7 @@ impl Algebra<'_> {
     /// From `V <= level` to the next tick, `sign * (state - bound) < 0`.
     pub fn confined(&self, level: f32, state: usize, sign: f64, bound: f64) -> Proof {
         let set = self.set(level)?;
-        let values = self.closed_loop.path(&self.motion(&set)?, state).hull(set.span(state));
+        let values = self.motion(&set)?.paths().of(state).hull(set.span(state));
         self.require(
             if sign > 0.0 { values.high() < bound } else { values.low() > bound },
             "the state may pass the bound",

@@ -4,8 +4,9 @@ use super::operations::{nearest_constraint, nearest_singularity, switched_corner
 use crate::certify::problem::Problem;
 use crate::certify::prover::Proved;
 use crate::certify::{Limit, Place};
-use crate::squares::Setting;
+use crate::squares::Rooms;
 use nalgebra::DVector;
+use roacert_verifier::algebra::motion::Loop;
 use roacert_verifier::algebra::sublevel::Sublevel;
 use roacert_verifier::certificate::Certificate;
 use roacert_verifier::{Budget, Failure, Obligation, Point, Retreat, estimate_boxes};
@@ -52,12 +53,12 @@ impl Obstacle {
 
 /// The states whose ranges hold back an ellipsoid with an algebraic proof.
 fn reached_ends(certificate: &Certificate) -> Option<Vec<String>> {
-    let (setting, is_cubic) =
-        (Setting::new(&certificate.system, 1.0, &|| false)?, certificate.lemmas.first()?.is_cubic);
-    let set = Sublevel::of_v(&certificate.network, &setting.closed_loop.ranges, certificate.c_max)?;
-    let (ends, _) = setting.needs(&set, is_cubic)?;
-    let reached = ends.iter().zip(setting.rooms(&set, is_cubic, &ends)?).filter(|(_, room)| *room < TOUCHING);
-    let mut names = Vec::from_iter(reached.map(|(&(state, _), _)| certificate.system.states[state].name.clone()));
+    let closed_loop = &Loop::new(&certificate.system)?;
+    let set = &Sublevel::of_v(&certificate.network, &closed_loop.ranges, certificate.c_max)?;
+    let rooms =
+        Rooms { closed_loop, set, paths: &closed_loop.motion(set, certificate.lemmas.first()?.is_cubic)?.paths() };
+    let reached = rooms.near_ends().into_iter().filter(|&end| rooms.at(end) < TOUCHING);
+    let mut names = Vec::from_iter(reached.map(|(state, _)| certificate.system.states[state].name.clone()));
     names.dedup();
     Some(names)
 }
