@@ -152,6 +152,14 @@ fn the_set_keeps_ranges_constraints_and_domains() {
         Constraints,
     );
     differ(&twins("x y", &format!("constraints = ['x + y <= K']\n{FOCUS}")), BOTH, [1.42, 1.414], Constraints);
+    // The set's slice at K reaches to y = sqrt(1 - K^2), so the flow there points inward from K = 0.9487.
+    for side in ["x:-2,K y", "x:-K,2 y"] {
+        differ(&twins(side, FOCUS), BOTH, [0.95, 0.948], Faces);
+    }
+    let following =
+        twins("x:-2,K y", "setpoints.r.range = [-0.1, 0.1]\ndynamics = { x = 'r - x - 3*y', y = '3*(x - r) - y' }");
+    let following = following.trap(0.25).edited(|certificate, _| certificate.network.factor[0][2] = -1.0);
+    differ(&following, BOTH, [1.09, 1.04], Faces);
     differ(&scalar("-x + 0*ln(K + x)"), BOTH, [1.1, 0.999], Defined);
     // At a tick the state is at most 1, and at the next it is 0.9 times the other way. Only on the way does u x pass 1.
     let overshoot = "constraints = ['u*x <= K']\nsignals.u = '-1.9*x'\ndynamics.x = 'u'";
@@ -173,6 +181,16 @@ fn proved(twins: &Twins) -> Certificate {
     let certificate = Certificate { lemmas: lemmas(&certificate, false), ..certificate };
     assert_eq!(failure(&certificate, &budget()), None);
     certificate
+}
+
+#[test]
+fn a_path_between_ticks_may_meet_an_end_only_where_it_points_inward() {
+    // From x, the path is x (1 - t) + y t, which turns back at an end only if y is short of it.
+    let pulled = digital("x:-2,K y", 0.1, "signals.u = 'y - x'\ndynamics = { x = 'u', y = '-y' }");
+    differ(&pulled, BOTH, [0.95, 0.7], Faces);
+    // The command is held, so at the end it is still that of a state further in.
+    let overshooting = digital("x:-K,0.5", 1.0, "signals.u = '-1.6*x'\ndynamics.x = 'u'");
+    differ(&overshooting.edited(|certificate, _| certificate.c_max = 0.04), BOTH, [2.0, 0.11], Faces);
 }
 
 #[test]

@@ -173,17 +173,6 @@ impl<'a> Shaper<'a> {
         self.work += WORK.0 * ((rows * set.states()) as f64).powi(2) * f64::from(moving > 0)
             + WORK.1 * (variables as f64).powi(3);
         let solution = program.solve(|_| false, self.setting.is_stopped)?;
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "@ {is_cubic} m {variables} N {rows} stride {stride:.3} step {:.3} worth {:.3} margin {:.1e} room {:.3} floor {:.2e} ext {:.2?}",
-                solution.values[..moving].iter().map(|x| x * x).sum::<f64>().sqrt(),
-                here.worth,
-                posed[0].margin(&solution),
-                here.rooms.iter().copied().fold(9.0, f64::min),
-                self.shape.floor,
-                set.extents.iter().map(|e| e.high()).collect::<Vec<_>>()
-            );
-        } //T
         for ((_, last), (posed, inequality)) in self.goals.iter_mut().zip(posed.iter().zip(&here.inequalities)) {
             *last = Some(posed.multipliers(inequality, &solution));
         }
