@@ -187,8 +187,8 @@ impl<'a> Network<'a> {
 /// Each sum still adds its terms in order.
 const BLOCK: usize = 4;
 
-/// How many of the factor's last rows are added in pairs, at least and at most.
-const PAIRED_ROWS: [usize; 2] = [6, 16];
+/// How many of the factor's last rows are added in pairs: fewer gain nothing, and more would take `load` and `check` past 8 KiB of flash.
+const PAIRED_ROWS: [usize; 2] = [6, 12];
 
 /// Adds the squares of an even number of rows to `total`. Two rows share the loads of the inputs, and each adds its terms in order.
 #[inline(never)]

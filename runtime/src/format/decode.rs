@@ -163,7 +163,11 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     pub(super) fn text(&mut self) -> &'a str {
-        str::from_utf8(self.bytes()).unwrap_or_else(|_| self.refuse(""))
+        // This takes half the flash of `str::from_utf8`, which has a fast path for long texts.
+        match self.bytes().utf8_chunks().next() {
+            Some(chunk) if !chunk.invalid().is_empty() => self.refuse(""),
+            chunk => chunk.map_or("", |chunk| chunk.valid()),
+        }
     }
 
     pub(super) fn floats(&mut self) -> Floats<'a> {

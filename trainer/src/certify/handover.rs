@@ -83,7 +83,7 @@ fn keep(certificate: &mut Certificate, proved: Certificate, inside: &[f64]) -> O
     };
     let share = inside.chunks(n).filter(passes).count() as f64 / (inside.len() / n) as f64;
     // A rule that nothing passes is true, and of no use.
-    *certificate = Some(proved).filter(|_| share > 0.0)?;
+    *certificate = (share > 0.0).then_some(proved)?;
     Some(share)
 }
 
