@@ -154,14 +154,24 @@ impl Task<'_> {
     /// The set's own fact, every other quadratic one, and each ramp times the linear facts of the others.
     fn products(&self) -> Vec<Term> {
         let (corners, mut facts) = (Vec::from_iter(self.corners()), Vec::new());
+        let Inequality { sides, equalities, .. } = self.inequality;
         let is_linear = |key: &Key| {
             corners.iter().any(|corner| corner[..2].contains(key))
-                || self.inequality.equalities.as_flattened().contains(key)
+                || sides.iter().chain(equalities).any(|pair| pair.contains(key))
         };
         facts.extend(self.basis.facts.iter().filter(|key| !is_linear(key)).map(|&key| vec![key]));
         for &&[ramp, ..] in corners.iter().filter(|_| corners.len() <= MOST_PAIRED_CORNERS) {
             facts.extend(corners.iter().filter(|other| other[0] < ramp).map(|other| vec![ramp, other[0]]));
             facts.extend(corners.iter().filter(|other| other[0] != ramp).map(|other| vec![ramp, other[1]]));
+        }
+        // A parameter or noise in a ramp's argument moves its limit, which these products pay for.
+        for &&[ramp, gap, _] in &corners {
+            let reads = |side: &&Key| {
+                let variable = Monomial::of([self.inequality.facts[side].newest(), 0]);
+                self.basis.facts.contains(side)
+                    && self.inequality.facts[&gap].terms().iter().any(|(term, _)| *term == variable)
+            };
+            facts.extend(sides.as_flattened().iter().filter(reads).map(|&side| vec![ramp, side]));
         }
         let monomials = [0].iter().chain(&self.basis.nonlinear).map(|&key| [key, 0]).collect();
         let scalars = facts.into_iter().map(|facts| Term { facts, monomials: vec![[0, 0]], squares: Vec::new() });

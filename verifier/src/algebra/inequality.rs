@@ -21,6 +21,7 @@ pub struct Inequality {
     pub height: Polynomial,
     pub facts: BTreeMap<Key, Polynomial>,
     pub corners: Vec<[Key; 3]>,
+    pub sides: Vec<[Key; 2]>,
     pub equalities: Vec<[Key; 2]>,
     pub nonlinear: BTreeSet<Key>,
     /// The values of each variable.
@@ -57,9 +58,9 @@ impl Loop {
         };
         motion.lifting.is_whole().then_some(())?;
         let paths = motion.paths();
-        let Lifting { mut facts, corners, equalities, nonlinear, ranges, .. } = motion.lifting;
+        let Lifting { mut facts, corners, sides, equalities, nonlinear, ranges, .. } = motion.lifting;
         facts.insert(IN_THE_SET, &Polynomial::constant(set.level.into()) - &norm);
-        Some(Inequality { goal, height, facts, corners, equalities, nonlinear, ranges, paths, inner_share })
+        Some(Inequality { goal, height, facts, corners, sides, equalities, nonlinear, ranges, paths, inner_share })
     }
 
     /// A constraint's value on the set, or at any time from a tick to the next.

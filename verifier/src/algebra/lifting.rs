@@ -61,6 +61,8 @@ pub struct Lifting<'a> {
     pub facts: BTreeMap<Key, Polynomial>,
     /// For each `d = max(a, 0)`, the facts d, `d - a` and `d (a - d)`.
     pub corners: Vec<[Key; 3]>,
+    /// For each variable that is known only by its range, the facts that it is above one end and below the other.
+    pub sides: Vec<[Key; 2]>,
     /// For some functions that are zero, the facts that are they and their negatives.
     pub equalities: Vec<[Key; 2]>,
     /// The states that have entered a term of degree two or more, beyond the rounding. It only guides a search.
@@ -77,6 +79,7 @@ impl<'a> Lifting<'a> {
             ranges,
             facts: BTreeMap::new(),
             corners: Vec::new(),
+            sides: Vec::new(),
             equalities: Vec::new(),
             nonlinear: BTreeSet::new(),
             last_key: set.states(),
@@ -118,7 +121,11 @@ impl<'a> Lifting<'a> {
     pub fn bounded(&mut self, centre: f64, offsets: Span) -> Form {
         self.begin_operation();
         let w = self.variable(offsets);
-        self.between(&w, [offsets.low(), offsets.high()].map(|end| Polynomial::constant(end.into())));
+        let [low, high] = [offsets.low(), offsets.high()].map(|end| Polynomial::constant(end.into()));
+        let sides = [&w - &low, &high - &w];
+        self.fact(&sides[0] * &sides[1]);
+        let sides = sides.map(|side| self.fact(side));
+        self.sides.push(sides);
         Form::new(w, offsets).plus(&Form::constant(centre.into()))
     }
 
