@@ -107,6 +107,26 @@ fn nothing_escapes_from_learned_certificates() {
     }
 }
 
+#[test]
+fn a_setpoint_and_a_load_get_an_algebraic_basin() {
+    // Four masses in a row, of which the first is pulled to the setpoint and the last is loaded.
+    let states = Vec::from_iter(
+        (1..=4).map(|i| format!("{{ name = 'x{i}', range = [-2, 2] }}, {{ name = 'v{i}', range = [-3, 3] }}")),
+    );
+    let forces = ["clamp(2*(r - x1), -1, 1) + x2 - x1", "x1 + x3 - 2*x2", "sin(x2 - x3) + x4 - x3", "x3 - x4 + load"];
+    let dynamics =
+        String::from_iter((1..).zip(forces).map(|(i, force)| format!("x{i} = 'v{i}'\nv{i} = '{force} - 2*v{i}'\n")));
+    let ranged = "setpoints.r.range = [-0.3, 0.3]\nparameters.load.range = [-0.01, 0.01]";
+    let text = format!(
+        "name = 'masses'\nstates = [{}, {{ name = 'a', range = [-1, 1] }}, {{ name = 'b', range = [-1, 1] }}]\n{ranged}\n[dynamics]\n{dynamics}a = 'v4 - 5*a'\nb = 'a - 5*b'",
+        states.join(", ")
+    );
+    let certified = certify(&SystemFile::parse(&text).unwrap(), &Options::default()).unwrap();
+    let (certificate, reach) = (&certified.certificate, certified.reach.unwrap().0);
+    assert!(!certificate.lemmas.is_empty() && certificate.c_min().is_none() && reach[0].1[1] > 0.5, "{reach:?}");
+    assert_eq!((escape(certificate, 30), failure(certificate, &Budget::default())), (None, None));
+}
+
 /// A busy machine may prove nothing in the time, as above.
 #[test]
 fn nothing_escapes_from_algebraic_certificates() {

@@ -480,6 +480,8 @@ pub mod squares {
     pub const HIGHEST_FLOOR: f64 = 0.8;
     /// The price of the inner set's width beside the set's own radius, and the width in half-ranges below which it hardly matters.
     pub const INNER_PRICE: f64 = 2.0;
+    /// A basin's inner set need only be narrow enough to lead into the cores.
+    pub const PRICE_FOR_A_BASIN: f64 = 0.5;
     pub const NARROW: f64 = 0.02;
     /// The most that further lemmas raise a level by, about an inner set; the lowest share of `c_max` for a hand-over rule; and the steps of each search.
     pub const EXTENSION: f64 = 2.0;

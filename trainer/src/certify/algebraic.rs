@@ -30,8 +30,8 @@ pub fn prove(prover: &mut Prover, is_final: bool) -> Option<()> {
     let level = furthest(FIRST_GROWTH, |level| first.descent(level as f32, level * shape.floor).map(|_| level));
     shape.factor /= level.unwrap_or(1.0).sqrt();
     let centre = first.set(1.0)?;
-    let mut shaper =
-        Shaper::new(setting, centre, shape, problem.aim.has_inner_set().then(|| problem.aim.plant.half_ranges()));
+    let price = if problem.cores().is_some() { PRICE_FOR_A_BASIN } else { INNER_PRICE };
+    let mut shaper = Shaper::new(setting, centre, shape, problem.aim.has_inner_set().then_some(price));
     let offer = |prover: &mut Prover, shape: &Shape, is_cubic, is_last| {
         let proposal = Draft::new(problem, setting, shape, is_cubic)
             .and_then(|draft| draft.proposal(shape.floor, is_last, schedule));

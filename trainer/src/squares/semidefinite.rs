@@ -15,7 +15,7 @@ const START: f64 = 300.0;
 const BEYOND_THE_DATA: f64 = 10.0;
 /// It has converged once the objective is this near its bound, and so little is left of the start's infeasibility.
 const GAP: f64 = 0.03;
-const INFEASIBILITY: [f64; 2] = [1e-5, 1e-11];
+const INFEASIBILITY: [f64; 2] = [1e-5, 1e-10];
 
 /// The sum of `value * (e_i e_j' + e_j e_i')` over its entries `(i, j, value)`.
 pub type Symmetric = Vec<(usize, usize, f64)>;
@@ -104,7 +104,12 @@ impl Program {
             at.blocks = moved(&at.blocks, &step.blocks, lengths[1]);
             at.values.iter_mut().zip(step.values).for_each(|(value, change)| *value += lengths[1] * change);
             infeasibility = [0, 1].map(|side| infeasibility[side] * (1.0 - lengths[side]));
-            at.is_feasible = infeasibility[1] < INFEASIBILITY[1];
+            // A proof has no room even for what is left then, since some columns are a million times the others.
+            let exact = (infeasibility[1] < INFEASIBILITY[1])
+                .then(|| Vec::from_iter(self.blocks.iter().map(|block| block.at(&at.values))));
+            let exact = exact.filter(|blocks| blocks.iter().all(|block| block.llt(Side::Lower).is_ok()));
+            at.is_feasible = exact.is_some();
+            at.blocks = exact.unwrap_or(at.blocks);
         }
         (!is_stopped()).then_some(at)
     }
@@ -118,7 +123,7 @@ impl Program {
         is_stopped: &(dyn Fn() -> bool + Sync),
     ) -> Option<(Step, [f64; 2])> {
         let linearise = |(block, matrix): (&Block, &Mat<f64>)| {
-            let residual = block.combined(&at.values) + dense(block.size, [(1.0, &block.constant)]) - matrix;
+            let residual = block.at(&at.values) - matrix;
             Some(Linearised { inverse: matrix.llt(Side::Lower).ok()?.inverse(), residual })
         };
         let parts: Vec<_> = self.blocks.iter().zip(&at.blocks).map(linearise).collect::<Option<_>>()?;
@@ -182,6 +187,10 @@ impl Program {
 }
 
 impl Block {
+    fn at(&self, values: &[f64]) -> Mat<f64> {
+        self.combined(values) + dense(self.size, [(1.0, &self.constant)])
+    }
+
     fn combined(&self, values: &[f64]) -> Mat<f64> {
         dense(self.size, self.columns.iter().map(|(i, entries)| (values[*i], entries)))
     }

@@ -31,8 +31,8 @@ pub struct Shaper<'a> {
     /// A set with the right centre.
     centre: Sublevel,
     pub shape: Shape,
-    /// With an inner set, the half-ranges that its width is measured in. The floor is then a variable.
-    halves: Option<Vec<f64>>,
+    /// With an inner set, the price of its width. The floor is then a variable.
+    inner_price: Option<f64>,
     /// The goals so far, each with its last multipliers.
     goals: Vec<(Goal, Option<Multipliers>)>,
     /// Whether those are for cubics.
@@ -67,9 +67,9 @@ impl Shape {
 }
 
 impl<'a> Shaper<'a> {
-    pub fn new(setting: &'a Setting<'a>, centre: Sublevel, shape: Shape, halves: Option<Vec<f64>>) -> Self {
+    pub fn new(setting: &'a Setting<'a>, centre: Sublevel, shape: Shape, inner_price: Option<f64>) -> Self {
         let goals = vec![(Goal::Falls { subject: Subject::Set, floor: 0.0, rate: 0.0 }, None)];
-        Self { setting, centre, shape, halves, goals, is_cubic: false, work: 0.0 }
+        Self { setting, centre, shape, inner_price, goals, is_cubic: false, work: 0.0 }
     }
 
     /// Runs rounds, while it `goes_on` with the share that is done, until the steps are short. Tells whether a proof is worth trying then.
@@ -128,7 +128,7 @@ impl<'a> Shaper<'a> {
         let closed_loop = &self.setting.closed_loop;
         let ends = &Rooms { closed_loop, set: &set, paths: &closed_loop.motion(&set, is_cubic)?.paths() }.near_ends();
         let (here, directions) = (self.conditions(&self.shape, is_cubic, ends)?, self.shape.directions());
-        let count = directions.len() + usize::from(self.halves.is_some());
+        let count = directions.len() + usize::from(self.inner_price.is_some());
         // The first round only finds multipliers.
         let moving = if self.goals[0].1.is_some() { count } else { 0 };
         let difference = |k: usize| {
@@ -191,11 +191,11 @@ impl<'a> Shaper<'a> {
             self.setting.closed_loop.inequality(&set, is_cubic, goal)
         };
         // The logarithm of the volume, less a price for the inner set's width. The widest states count most.
-        let width = |halves: &Vec<f64>| {
-            let shares = set.extents.iter().zip(halves).map(|(extent, half)| shape.floor.sqrt() * extent.high() / half);
-            (shares.map(|share| share.powi(4)).sum::<f64>().powf(0.25) + NARROW).ln()
-                * INNER_PRICE
-                * halves.len() as f64
+        let width = |price: f64| {
+            let share = |(extent, [low, high]): (&Span, &[Ball; 2])| 2.0 * extent.high() / (high.middle - low.middle);
+            let shares = set.extents.iter().zip(&self.setting.closed_loop.ranges.states).map(share);
+            let widest = shares.map(|share| share.powi(4)).sum::<f64>().powf(0.25);
+            (shape.floor.sqrt() * widest + NARROW).ln() * price * set.states() as f64
         };
         // Beyond an end that it may pass, the set gains nothing. Each state is about normally distributed over it.
         let within = |(i, ends): (usize, &[Ball; 2])| {
@@ -209,7 +209,7 @@ impl<'a> Shaper<'a> {
         Some(Conditions {
             rooms: ends.iter().map(|&end| rooms.at(end)).collect(),
             inequalities,
-            worth: volume - self.halves.as_ref().map_or(0.0, width),
+            worth: volume - self.inner_price.map_or(0.0, width),
         })
     }
 
@@ -228,7 +228,7 @@ impl<'a> Shaper<'a> {
             let columns = directions.iter().map(|&(i, j, weight)| vec![(i, j, sign * weight)]).enumerate().collect();
             program.require(Block { size, constant: (0..size).map(|i| (i, i, 0.5 * reach)).collect(), columns });
         }
-        if self.halves.is_some() {
+        if self.inner_price.is_some() {
             program.require_nonnegative(reach, [(directions.len(), 1.0)]);
             program.require_nonnegative(reach.min(HIGHEST_FLOOR / self.shape.floor - 1.0), [(directions.len(), -1.0)]);
         }
