@@ -56,6 +56,8 @@ impl Effort {
             4 => (&[&[32]], 6, 120_000, 12_000, 24, 1e6),
             5 => (&[&[32]], 7, 160_000, 16_000, 30, 6e6),
             6 => (&[&[32]], 8, 240_000, 24_000, 30, 1.6e7),
+            // An ellipsoid's survey only measures it.
+            _ if n > ellipsoid::MOST_STATES_FOR_NETWORKS && !trap => (&[&[16]], 8, 24_000, 24_000, 30, 1.6e7),
             // Boxes multiply with each state, and with the network's freedom.
             _ => (&[&[16]], 8, 240_000, 24_000, 30, 1.6e7),
         };

@@ -12,7 +12,7 @@ use roacert_verifier::{Budget, Outcome, verify_contraction};
 
 /// The boxes that one try at a core may take.
 const BOXES: u64 = 600;
-/// The same where only an algebraic proof will follow. That reaches down to any core.
+/// The same in a first pass, with many states.
 const FEW_BOXES: u64 = 24;
 /// The parameter ranges are cut into at most this many parts in all.
 const MOST_PARTS: usize = 64;
@@ -217,23 +217,26 @@ impl Piece {
         piece.factor /= Some(0.7 * plant.ranges.iter().enumerate().map(room).fold(f64::MAX, f64::min))
             .filter(|room| *room > 0.0)?;
 
-        let boxes = if plant.states() > MOST_STATES_FOR_BOXES { FEW_BOXES } else { BOXES };
-        let (budget, parts) =
-            (Budget { boxes: boxes << self.spans.len(), ..schedule.budget() }, vec![1; self.spans.len()]);
-        let holds = |share: f64| {
+        let parts = vec![1; self.spans.len()];
+        let holds = |share: f64, boxes: u64| {
             let rim: Vec<_> = piece.rim(1.2 * share, 64).iter().flatten().copied().collect();
+            let budget = Budget { boxes: boxes << self.spans.len(), ..schedule.budget() };
             plant.motions(&rim).safe.iter().all(|&safe| safe)
                 && verify_contraction(system, &parts, &[piece.core(share)], &budget).outcome == Outcome::Proved
         };
-        let mut share = (0..20)
-            .take_while(|_| !schedule.is_stopped())
-            .map(|halvings| 0.5f64.powi(halvings))
-            .find(|&share| holds(share))?;
-        for growth in [1.41, 1.19, 1.09] {
-            if share * growth < 1.0 && holds(share * growth) {
-                share *= growth;
-            }
-        }
+        let first = |step: usize, boxes: u64| {
+            let halvings = (step - 1..20).step_by(step).take_while(|_| !schedule.is_stopped());
+            halvings.map(|halvings| 0.5f64.powi(halvings as i32)).find(|&share| holds(share, boxes))
+        };
+        let share = if plant.states() > MOST_STATES_FOR_BOXES {
+            // Each try is dear, and an algebraic proof reaches down to any core.
+            first(2, FEW_BOXES).or_else(|| first(5, BOXES))?
+        } else {
+            let grown = |share: f64, growth: f64| {
+                if share * growth < 1.0 && holds(share * growth, BOXES) { share * growth } else { share }
+            };
+            [1.41, 1.19, 1.09].into_iter().fold(first(1, BOXES)?, grown)
+        };
         piece.factor /= share;
         Some(piece)
     }
