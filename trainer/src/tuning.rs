@@ -115,6 +115,8 @@ pub mod deadline {
     pub const LEARNING: f64 = 0.7;
     /// Learning and the proof that it is expected to need. The rest is for that estimate's error.
     pub const PROOF: f64 = 0.9;
+    /// The longest that simulating each state's reach may take.
+    pub const REACH_LENGTH: f64 = 0.2;
     /// The longest that a first fit, a quadratic's proof and the final proof may take.
     pub const FIT_LENGTH: f64 = 0.1;
     pub const QUADRATIC_LENGTH: f64 = 0.15;

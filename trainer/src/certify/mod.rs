@@ -85,7 +85,7 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     schedule.show(Stage::Simulating);
     let problem = &Problem::new(file, plant, inner_ranges, options, schedule, random)
         .map_err(|reason| unless_cut_short(reason, schedule))?;
-    let simulated_reach = reach::simulated(problem, &schedule.budget());
+    let simulated_reach = reach::simulated(problem, schedule);
 
     let mut prover = Prover::new(problem, schedule);
     match (paper, options.method) {

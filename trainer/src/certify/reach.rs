@@ -1,8 +1,10 @@
 //! How far each state can go from the equilibrium, with the others at it.
 
+use super::Schedule;
 use super::measure::count_inside;
 use super::problem::Problem;
 use crate::simulate::Survey;
+use crate::tuning::deadline;
 use roacert_verifier::certificate::Certificate;
 use roacert_verifier::{Budget, Outcome, verify_inside};
 
@@ -16,9 +18,11 @@ const BOXES: u64 = 10_000;
 const CUTS: usize = 20;
 
 /// For each state, the lowest and the highest value up to which the simulated loop recovers.
-pub fn simulated(problem: &Problem, budget: &Budget) -> Option<Vec<[f64; 2]>> {
+/// There are none if that would take too much of a time limit.
+pub fn simulated(problem: &Problem, schedule: &Schedule) -> Option<Vec<[f64; 2]>> {
+    let end = schedule.after(deadline::REACH_LENGTH);
     let recover =
-        |states: &[f64]| Survey::recovers(problem.plant, &problem.aim.goals, states, &|| budget.is_out_of_time());
+        |states: &[f64]| Survey::recovers(problem.plant, &problem.aim.goals, states, &|| schedule.is_past(end));
     scan(problem.equilibrium()?, &problem.plant.ranges[..problem.plant.moving()], SIMULATED_SCANS, recover)
 }
 
