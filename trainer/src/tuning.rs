@@ -494,7 +494,7 @@ pub mod squares {
     /// The share of a time limit by which shaping ends, if nothing else is likely to follow.
     pub const LAST_ROUND: f64 = 0.75;
     /// Where a recovery is timed, what a rate of one decay is worth. And the floors to try, as shares of a band's lower level.
-    pub const RATE_GAIN: f64 = 3.0;
+    pub const RATE_GAIN: f64 = 100.0;
     pub const FLOORS: [f64; 4] = [0.02, 0.5, 0.9, 0.98];
     /// An inner level is this many times the floor, which V only tends to.
     pub const ABOVE_THE_FLOOR: f32 = 1.02;

@@ -1,7 +1,7 @@
 //! The monomials of a Gram matrix, and polynomials written as such matrices.
 
 use super::semidefinite::{Symmetric, merged};
-use crate::tuning::squares::{FOR_ROUNDING, NEGLIGIBLE};
+use crate::tuning::squares::{FOR_ROUNDING, NEGLIGIBLE, SPARE_VARIABLES};
 use nalgebra::DMatrix;
 use roacert_verifier::algebra::inequality::{IN_THE_SET, Inequality};
 use roacert_verifier::algebra::polynomial::{Key, Monomial, Polynomial};
@@ -98,6 +98,12 @@ impl Basis {
     pub fn holds(&self, inequality: &Inequality, polynomial: &Polynomial) -> bool {
         let least = NEGLIGIBLE * largest(inequality, polynomial);
         sized(inequality, polynomial).all(|(monomial, size)| size <= least || self.places.contains_key(monomial))
+    }
+
+    /// Whether it has products of several states, but no program has room to exchange their entries.
+    pub fn has_fixed_quartics(&self) -> bool {
+        let is_quartic = |&(i, j, _): &(usize, usize, f64)| self.monomials[i][1] != 0 && self.monomials[j][1] != 0;
+        self.nonlinear.len() > 1 && !self.exchanges(SPARE_VARIABLES).iter().flatten().any(is_quartic)
     }
 
     /// Gram matrices of zero, which move a coefficient between two of its places. Those of low degree and in the nonlinear

@@ -28,8 +28,7 @@ impl Multipliers {
     /// The goal less these multiples of its facts. A ramp's own product is left out, since no set changes it,
     /// and so is the set's, which has a matrix of its own.
     pub fn rest(&self, inequality: &Inequality) -> Polynomial {
-        let terms =
-            self.terms.iter().filter(|term| term.facts != [IN_THE_SET]).filter_map(|term| inequality.product(term));
+        let terms = self.terms.iter().filter(|term| !is_kronecker(term)).filter_map(|term| inequality.product(term));
         &inequality.goal - &terms.chain([&yardstick(inequality) * Span::from(self.spare)]).sum()
     }
 }
@@ -136,7 +135,7 @@ impl Task<'_> {
 
     fn sensitivity(&self, Sensitivity { rest, metric, .. }: &Sensitivity) -> Symmetric {
         let (n, mut entries) = (self.factor.nrows(), self.basis.matrix(rest, self.unit.recip()));
-        if let Some(Term { monomials, squares, .. }) = self.last.terms.iter().find(|term| term.facts == [IN_THE_SET]) {
+        if let Some(Term { monomials, squares, .. }) = self.last.terms.iter().find(|term| is_kronecker(term)) {
             let change = self.factor.tr_mul(&unscaled(&dense(n, [(self.level, metric)]), &vec![1.0; n])) * &self.factor;
             let entry =
                 |i: usize, j: usize| squares.iter().filter(|row| i < row.len()).map(|row| row[i] * row[j]).sum::<f64>();
@@ -173,9 +172,15 @@ impl Task<'_> {
             };
             facts.extend(sides.as_flattened().iter().filter(reads).map(|&side| vec![ramp, side]));
         }
-        let monomials = [0].iter().chain(&self.basis.nonlinear).map(|&key| [key, 0]).collect();
         let scalars = facts.into_iter().map(|facts| Term { facts, monomials: vec![[0, 0]], squares: Vec::new() });
-        scalars.chain([Term { facts: vec![IN_THE_SET], monomials, squares: Vec::new() }]).collect()
+        let of_the_set = |keys: &[Key]| Term {
+            facts: vec![IN_THE_SET],
+            monomials: keys.iter().map(|&key| [key, 0]).collect(),
+            squares: Vec::new(),
+        };
+        // Where quartic entries can't be exchanged, only a term whose entries are shared out as the goal's are can cancel those.
+        let shared_out = self.basis.has_fixed_quartics().then(|| of_the_set(&self.basis.nonlinear));
+        scalars.chain([of_the_set(&[&[0], &self.basis.nonlinear[..]].concat())]).chain(shared_out).collect()
     }
 
     fn pose_product(
@@ -196,7 +201,7 @@ impl Task<'_> {
             let variable = program.variable(0.0, STIFFNESS);
             own.push((variable, vec![(i, j, 0.5)]));
             let multiplier = &scaled(i) * &scaled(j);
-            let column = if term.facts == [IN_THE_SET] {
+            let column = if is_kronecker(&term) {
                 let (variables, weight) =
                     ([term.monomials[i][0], term.monomials[j][0]], multiplier.terms()[0].1.middle());
                 let metric = self.factor.tr_mul(&self.factor) * self.level;
@@ -245,6 +250,11 @@ impl Task<'_> {
         own.extend(self.sensitivities.iter().filter(|each| !each.metric.is_empty()).map(change));
         (ramp, program.require(Block { size: n + 1, constant: Vec::new(), columns: own }), scale * self.unit)
     }
+}
+
+/// Whether it is the set's own term, whose Gram matrix is [`Basis::product`].
+fn is_kronecker(term: &Term) -> bool {
+    term.facts == [IN_THE_SET] && term.monomials[0] == [0, 0]
 }
 
 /// One coordinate of the state in radii.
