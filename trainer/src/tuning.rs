@@ -450,9 +450,9 @@ pub mod squares {
         Stage { is_cubic: true, spare_variables: 700, stride: 0.3, rounds: 15, settled: 0.3, work: 240.0 },
         Stage { is_cubic: true, spare_variables: SPARE_VARIABLES, stride: 0.3, rounds: 16, settled: 0.03, work: 340.0 },
     ];
-    /// A round's work is about its seconds on two cores: this times the square of the Gram matrix's rows times the states, and
+    /// A round's work is about its seconds on two cores: this times the Gram matrix's rows squared and the states cubed, and
     /// that times the cube of the variables. No clock is read, so that a run repeats.
-    pub const WORK: (f64, f64) = (1.3e-6, 3.5e-10);
+    pub const WORK: (f64, f64) = (1.08e-7, 3.5e-10);
     /// Before any round, the first set's level rises as far as a proof allows, up to this.
     pub const FIRST_GROWTH: f64 = 1e6;
     /// A stride is how far the metric falls in a round when nothing holds it. No step goes this many strides in any direction.

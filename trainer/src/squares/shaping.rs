@@ -170,7 +170,7 @@ impl<'a> Shaper<'a> {
         };
         let posed: Vec<_> = here.inequalities.iter().zip(&self.goals).enumerate().map(pose).collect::<Option<_>>()?;
         let (variables, rows) = program.size();
-        self.work += WORK.0 * ((rows * set.states()) as f64).powi(2) * f64::from(moving > 0)
+        self.work += WORK.0 * (rows.pow(2) * set.states().pow(3)) as f64 * f64::from(moving > 0)
             + WORK.1 * (variables as f64).powi(3);
         let solution = program.solve(|_| false, self.setting.is_stopped)?;
         for ((_, last), (posed, inequality)) in self.goals.iter_mut().zip(posed.iter().zip(&here.inequalities)) {
