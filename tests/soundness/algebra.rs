@@ -119,6 +119,9 @@ fn a_tick_is_enclosed() {
         [0.02, 0.75],
         Decrease,
     );
+    // The velocity at the tick alone would take 1 to -0.95. What is gained on the way passes -1 once K is 0.075.
+    let gaining = digital("x:-9,9", 1.0, "signals.u = '-1.95*x'\ndynamics.x = 'u - K*(1 - x^2)'");
+    differ(&gaining.trap(0.81), BOTH, [0.002, 0.1], Decrease);
     differ(
         &digital("x:-9,9 w:-9,9", 1.0, "signals.u = '-x'\ndynamics.x = 'u'\nupdates.w = 'K*w'"),
         BOTH,
@@ -191,6 +194,12 @@ fn a_path_between_ticks_may_meet_an_end_only_where_it_points_inward() {
     // The command is held, so at the end it is still that of a state further in.
     let overshooting = digital("x:-K,0.5", 1.0, "signals.u = '-1.6*x'\ndynamics.x = 'u'");
     differ(&overshooting.edited(|certificate, _| certificate.c_max = 0.04), BOTH, [2.0, 0.11], Faces);
+    // At the end, y starts below 0.48, but within the tick it grows by about K / 100.
+    let rising = digital("x:-2,0.9 y:-9,9", 0.01, "signals.u = 'K*x'\ndynamics = { x = 'y - x', y = 'u' }");
+    let lemmas = proved(&twins("x y", FOCUS)).lemmas;
+    for (push, is_kept) in [(1.0, true), (200.0, false)] {
+        assert_eq!(meets(&Certificate { lemmas: lemmas.clone(), ..rising.certificate(push) }, Faces), is_kept);
+    }
 }
 
 #[test]
@@ -214,6 +223,14 @@ fn lemmas_must_cover_every_level_down_to_the_core() {
     let mut learned = whole.clone();
     super::twins::add_idle_neuron(&mut learned);
     assert_eq!(failure(&learned, &budget()), Some(Defined));
+}
+
+#[test]
+fn a_constraint_s_lemma_must_cover_the_whole_set() {
+    let whole = twins("x y", &format!("constraints = ['(x - K)^2 + y^2 >= 0.25']\n{FOCUS}")).certificate(1.55);
+    let whole = Certificate { lemmas: lemmas(&whole, false), ..whole };
+    // The obstacle begins where V is 1.1025.
+    assert!(meets(&whole, Constraints) && !meets(&Certificate { c_max: 1.11, ..whole }, Constraints));
 }
 
 #[test]

@@ -172,3 +172,10 @@ fn the_bounds_on_terms_of_high_degree_hold() {
         }
     }
 }
+
+#[test]
+fn a_span_that_holds_zero_has_no_reciprocal() {
+    for [low, high] in [[-1.0, 2.0], [0.0, 1.0], [-1.0, 0.0]] {
+        assert!(!Span::new(low, high).recip().is_known());
+    }
+}
