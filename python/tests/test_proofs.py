@@ -41,6 +41,8 @@ def test_a_refusal_has_its_reason():
 
 
 def test_ctrl_c_keeps_the_best_set_and_other_threads_run():
+    # A shell starts a background job with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     proved = threading.Event()
     thread = threading.Thread(target=lambda: proved.wait(60) and _thread.interrupt_main())
     thread.start()
