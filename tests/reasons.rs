@@ -192,10 +192,10 @@ fn a_linear_plant_that_is_fast_for_its_period_is_not_called_rough() {
 
 #[test]
 fn light_damping_is_blamed_even_beside_a_harmless_corner() {
-    let text = fault("light-damping");
-    for text in [text.replace("0.0003*w", "0.0003*w - 0.001*w*abs(w)"), text] {
+    let text = fault("light-damping").replace("0.0003*w", "0.00003*w");
+    for text in [text.replace("0.00003*w", "0.00003*w - 0.0001*w*abs(w)"), text] {
         assert!(
-            matches!(reason(&text), Reason::DecayTooSlow { decay, .. } if (decay - 1.5e-4).abs() < 1e-8),
+            matches!(reason(&text), Reason::DecayTooSlow { decay, .. } if (decay - 1.5e-5).abs() < 1e-9),
             "{}",
             reason(&text)
         );

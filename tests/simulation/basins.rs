@@ -121,7 +121,8 @@ fn a_stop_never_makes_slow_states_look_lost() {
         let asked = AtomicUsize::new(0);
         plant.basin(&[0.0; 2], 1_000_000, || asked.fetch_add(1, Ordering::Relaxed) >= looks).unwrap()
     };
-    let (at_once, later) = (stopped_after(0), stopped_after(150));
+    let past_the_pilot = (0..8).map(|doublings| stopped_after(150 << doublings)).find(|basin| basin.states > 1024);
+    let (at_once, later) = (stopped_after(0), past_the_pilot.unwrap());
     assert!(
         at_once.states == 1024 && at_once.undecided > 0 && at_once.volume > PI - 3.0 * at_once.volume_error,
         "{at_once:?}"

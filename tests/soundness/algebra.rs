@@ -119,9 +119,9 @@ fn a_tick_is_enclosed() {
         [0.02, 0.75],
         Decrease,
     );
-    // The velocity at the tick alone would take 1 to -0.95. What is gained on the way passes -1 once K is 0.075.
-    let gaining = digital("x:-9,9", 1.0, "signals.u = '-1.95*x'\ndynamics.x = 'u - K*(1 - x^2)'");
-    differ(&gaining.trap(0.81), BOTH, [0.002, 0.1], Decrease);
+    // At a tick, y's velocity is -y whatever K is. But x goes from 1 to 0 on the way, and takes y from 0 to -2K/3.
+    let gaining = "sampling = { period = 1, held = ['u', 'v'] }\nsignals = { u = '-x', v = '-y - K*x^2' }\ndynamics = { x = 'u', y = 'v + K*x^2' }";
+    differ(&twins("x:-9,9 y:-9,9", gaining), BOTH, [0.02, 1.51], Decrease);
     differ(
         &digital("x:-9,9 w:-9,9", 1.0, "signals.u = '-x'\ndynamics.x = 'u'\nupdates.w = 'K*w'"),
         BOTH,

@@ -77,27 +77,18 @@ impl Ranges {
     /// The ranges, or their face where one state is at an end (0 low, 1 high), for `parameters`, which begin with
     /// the setpoints.
     ///
-    /// With a `shear`, a matrix over the other states and the setpoints, of which only the upper triangle is read, boxes lie
-    /// along its rows. The cube then overshoots the ranges, which become the chart's limits.
-    pub fn chart(&self, parameters: &[Ball], face: Option<(usize, usize)>, shear: Option<&[Vec<f64>]>) -> Chart {
+    /// With `axes` over the other states and the setpoints, the cube overshoots the ranges, which become the chart's limits.
+    pub fn chart(&self, parameters: &[Ball], face: Option<(usize, usize)>, axes: Option<&Axes>) -> Chart {
         let (setpoints, parameters) = parameters.split_at(self.setpoints.len());
         let mut free = self.states.clone();
         face.into_iter().for_each(|(fixed, _)| _ = free.remove(fixed));
         free.extend(setpoints.iter().map(|span| [span.low(), span.high()].map(Ball::exact)));
         let dimension = free.len() + parameters.len();
-        let spans: Vec<_> = free.iter().copied().map(span).collect();
-        let entry = |i: usize, j: usize| shear.filter(|_| j >= i).map_or(f64::from(i == j), |shear| shear[i][j]);
-        let rows: Vec<Vec<f64>> = (0..free.len()).map(|i| (0..free.len()).map(|j| entry(i, j)).collect()).collect();
+        let spanning = |(i, &ends): (usize, &[Ball; 2])| Form::spanning(dimension, i, span(ends));
+        let upright: Vec<_> = free.iter().enumerate().map(spanning).collect();
+        let mut states = axes.map_or_else(|| upright.clone(), |axes| axes.cover(&upright));
 
-        // Each row times (x - middle) is within its reach, so the cube's image covers the ranges.
-        let offsets: Vec<_> =
-            spans.iter().enumerate().map(|(i, s)| Form::spanning(dimension, i, Ball { middle: 0.0, ..*s })).collect();
-        let reach = |row: &Vec<f64>| Ball { middle: 0.0, radius: Form::dot(0.0, row, &offsets).reach() };
-        let sheared = rows.iter().enumerate().map(|(i, row)| Form::spanning(dimension, i, reach(row))).collect();
-        let placed = Form::solve(&rows, sheared).into_iter().zip(&spans);
-        let mut states: Vec<_> = placed.map(|(offset, span)| offset.scaled(1.0, Ball::exact(span.middle))).collect();
-
-        let limited = free.iter().zip(&states).filter(|_| shear.is_some());
+        let limited = free.iter().zip(&states).filter(|_| axes.is_some());
         let limits = limited.flat_map(|(&ends, state)| excesses(ends, state)).collect();
         if let Some((fixed, end)) = face {
             states.insert(fixed, Form::constant(dimension, self.states[fixed][end]));
@@ -106,7 +97,7 @@ impl Ranges {
         Chart { dimension, states, parameters, setpoints: setpoints.len(), noise: 0, limits, slight: Vec::new() }
     }
 
-    /// An ellipsoid over the states and setpoints whose cube holds twice the ranges, with the `shear` of a chart.
+    /// An ellipsoid over the states and setpoints whose cube holds twice the ranges, along the upper triangle of `shear`.
     pub fn frame(&self, shear: Option<Vec<Vec<f64>>>) -> Ellipsoid {
         let spans: Vec<_> = self.states.iter().chain(&self.setpoints).copied().map(span).collect();
         let row = |i: usize| {
@@ -116,6 +107,36 @@ impl Ranges {
         };
         let (centre, factor) = (spans.iter().map(|span| span.middle).collect(), (0..spans.len()).map(row).collect());
         Ellipsoid { centre, shifts: Vec::new(), factor, radius: 1.0, parameters: Vec::new() }
+    }
+}
+
+/// The directions of boxes. Any numbers give a sound chart, and a useful one if each matrix is the other's inverse.
+#[derive(Clone, Debug)]
+pub struct Axes {
+    /// For each side of a box, its direction among the states.
+    pub edges: Vec<Vec<f64>>,
+    /// For each side, the weights of the states in its coordinate.
+    pub coordinates: Vec<Vec<f64>>,
+}
+
+impl Axes {
+    /// Forms along these axes that take every combination of values that `states` take.
+    ///
+    /// For an offset x from the middle, take `z = coordinates * x`, of which each is within its reach. Then x is
+    /// `edges' * z` and a rest that is linear in x, and so within its own reach.
+    fn cover(&self, states: &[Form]) -> Vec<Form> {
+        let offsets: Vec<_> = states.iter().map(|x| x.scaled(1.0, Ball::exact(-x.constant.middle))).collect();
+        let row = |i: usize| Form::dot(0.0, &self.coordinates[i], &offsets);
+        let z: Vec<_> = (0..states.len()).map(row).collect();
+        let size = |form: &Form| (form.constant.middle.abs() + form.reach()).next_up();
+        let side = |(i, z): (usize, &Form)| Form::spanning(z.weights.len(), i, Ball { middle: 0.0, radius: size(z) });
+        let sides: Vec<_> = z.iter().enumerate().map(side).collect();
+        let state = |(i, offset): (usize, &Form)| {
+            let (d, edges) = (offset.weights.len(), (0..states.len()).map(|j| self.edges[j][i]));
+            let rest = Form::sum(d, Ball::exact(0.0), edges.clone().zip(&z).chain([(-1.0, offset)]));
+            Form::sum(d, Ball { middle: states[i].constant.middle, radius: size(&rest) }, edges.zip(&sides))
+        };
+        offsets.iter().enumerate().map(state).collect()
     }
 }
 

@@ -243,9 +243,10 @@ impl Piece {
 
     fn core(&self, share: f64) -> Core {
         let single = |values: &DVector<f64>| values.iter().map(|&value| value as f32).collect();
-        let factor = &self.factor / share;
+        // Over parameters the motion at the centre is only sampled. Without any it is known, and a lightly damped loop has no rate to spare.
+        let (factor, room) = (&self.factor / share, if self.spans.is_empty() { 1.05 } else { 1.5 });
         Core {
-            rate: self.least_rate.max(1.5 * self.residual() / share) as f32,
+            rate: self.least_rate.max(room * self.residual() / share) as f32,
             centre: single(&self.centre),
             shifts: self.shifts.iter().map(single).collect(),
             factor: factor.row_iter().map(|row| single(&row.transpose())).collect(),

@@ -282,6 +282,7 @@ impl<'a> RuleLearner<'a> {
             flatten: 0.0,
             inner: None,
             fade: 0.0,
+            firmness: 1.0,
         };
         let mut batch = self.pool.clone();
         batch.append(&self.training.still(&self.harmful, |_| forbidden(HARM)));

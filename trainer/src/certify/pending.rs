@@ -124,6 +124,8 @@ impl Pending {
             // The time left keeps shrinking, so this leaves some room.
             match cut_down(prover, &best, 0.9 * boxes) {
                 Some(cut) if best.boxes > within_reach || cut.worth >= WORTH_A_CUT * best.worth => {
+                    // Those behind it that are too dear as well would do no better.
+                    self.proposals.retain(|proposal| proposal.boxes <= boxes);
                     self.add(cut, boxes / EXPECTED_EXCESS)
                 }
                 // Where most boxes lie deep in the set, a lower level loses much and saves little.

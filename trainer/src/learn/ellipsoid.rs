@@ -89,6 +89,7 @@ impl<'a> EllipsoidLearner<'a> {
             flatten: 0.0,
             inner: matches!(self.training.settling, Settling::Near(..)).then_some(tuning::INNER_LEVEL),
             fade: 0.0,
+            firmness: 1.0,
         }
     }
 

@@ -103,6 +103,7 @@ impl<'a> Learner<'a> {
             flatten: loss::FLATTEN,
             inner: inner.or((!self.candidate.anchored).then_some(loss::INNER_LEVEL)),
             fade: inner.unwrap_or(0.0),
+            firmness: sharpened(loss::FIRMNESS),
         }
     }
 
@@ -154,7 +155,7 @@ impl<'a> Learner<'a> {
         let vigilance = (self.severity / self.effort.hard as f64) as f32;
         batch.append(&self.training.batch(&self.hard, |_, role| Role { vigilance, ..role }));
         batch.append(&self.training.required(loss::DEMAND));
-        self.minimise(&batch, &loss, self.thrift, evaluations, &stop);
+        self.minimise(&batch, &self.tempered(loss, &batch), self.thrift, evaluations, &stop);
 
         let standing = self.examine(progress, stop);
         let shortfall = between(self.effort.shortfall, progress);
@@ -165,6 +166,15 @@ impl<'a> Learner<'a> {
         };
         self.severity = self.severity.clamp(learning::SEVERITIES[0], learning::SEVERITIES[1]);
         standing
+    }
+
+    /// `loss`, with a lower penalty if the batch's violations would cost more than the effort allows.
+    fn tempered(&self, loss: Loss, batch: &Batch) -> Loss {
+        let Some(most) = self.effort.most_penalty else { return loss };
+        let weights = self.candidate.weights(&self.optimiser.position);
+        let total = |loss: Loss| self.kernel(&weights).gradient(batch, &loss).0;
+        let cost = total(loss) - total(Loss { penalty: 0.0, ..loss });
+        Loss { penalty: loss.penalty * (most / cost.max(most)) as f32, ..loss }
     }
 
     /// Looks for violations, and keeps the hardest samples for the next round.

@@ -7,14 +7,15 @@
 //!      + intrusion * inner_set
 //!
 //! failure = hinge(min(rate, room))
-//! rate    = softness * (gain * v' / v + margin(v)) + bias    positive where V does not fall fast enough
-//! room    = 3 (1 - v)                                        positive in the set; in a trap, also above the inner level
+//! rate    = soft * (gain * v' / v + margin(v)) + bias    positive where V does not fall fast enough
+//! soft    = softness * clamp(2 softness, firmness, 1)
+//! room    = 3 (1 - v)                                    positive in the set; in a trap, also above the inner level
 //! ```
 //!
 //! Each term is a function of the same name.
 
 use super::batch::{Role, Roles, SampleLoss};
-use crate::tuning::loss::{FLOOR, REQUIRED_LEVEL, RIM_SLOPE, TOP};
+use crate::tuning::loss::{FLOOR, GENTLE_BELOW, REQUIRED_LEVEL, RIM_SLOPE, TOP};
 use fearless_simd::{f32x8, prelude::*};
 
 /// Rewards basin samples with `V <= 1`, and penalises samples in that set at which V does not fall.
@@ -40,6 +41,9 @@ pub struct Loss {
     pub inner: Option<f32>,
     /// The margin fades away towards this level, as a quadratic's fall does under a disturbance.
     pub fade: f32,
+    /// The least that softness is multiplied by, up to 1. Where the loop moves far faster than it settles, only a very exact V
+    /// falls at all, and a firm loss from the start would pin the first rough one.
+    pub firmness: f32,
 }
 
 /// A term's value, and its slope in v.
@@ -76,7 +80,10 @@ impl Loss {
     pub fn violation(&self, value: f32, change: f32, role: Role) -> f32 {
         let fading = (1.0 - (self.fade / (value + FLOOR)).sqrt()).max(0.0);
         let margin = self.margins[0] + self.margins[1] * (1.0 - value).max(0.0) * fading;
-        let rate = role.softness * (role.gain * change / (value + FLOOR) + margin) + role.bias;
+        let rate = role.softness
+            * (role.softness * GENTLE_BELOW.recip()).max(self.firmness).min(1.0)
+            * (role.gain * change / (value + FLOOR) + margin)
+            + role.bias;
         rate.min(RIM_SLOPE * (1.0 - value))
             .min(self.inner.map_or(f32::MAX, |inner| value / inner - 1.0 + role.bias.max(0.0)))
     }
@@ -95,6 +102,7 @@ impl Loss {
             let above = v * (1.0 / inner) - 1.0 + bias.max(0.0);
             (room, room_slope) = (room.min(above), above.simd_lt(room).select(zero + 1.0 / inner, room_slope));
         }
+        let softness = softness * (softness * GENTLE_BELOW.recip()).max(self.firmness).min(1.0);
         let inverse = 1.0 / (v + FLOOR);
         let relative = gain * change * inverse;
         let mut margin_slope = v.simd_lt(1.0).select(zero - self.margins[1], zero);

@@ -142,6 +142,7 @@ mod tests {
                 flatten: 0.1,
                 inner,
                 fade: inner.unwrap_or(0.0),
+                firmness: 1.0,
             };
             let objectives = [None, Some(&device)].map(|device| Objective::new(&shape, &batch, change, device));
             let [(value, gradient), by_tensors] =

@@ -4,6 +4,7 @@ use super::batch::{Batch, Role};
 use super::shape::Frame;
 use crate::simulate::{Barrier, End, Plant, Survey};
 use crate::tuning::inner::SETPOINT_STRETCH;
+use crate::tuning::learning::ROUNDING;
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -115,7 +116,10 @@ impl<'a> TrainingSet<'a> {
                 }
             }
             let [distance, speed] = [&sample[..n], &sample[n..]].map(|part| part.iter().map(|x| x * x).sum::<f64>());
-            let softness = (1.0 + 0.1 * gain * (speed / (distance + 1e-12)).sqrt()).sqrt().recip() as f32;
+            let briskness = gain * (speed / (distance + 1e-12)).sqrt();
+            let softness = (1.0 + 0.1 * briskness).sqrt().recip() as f32;
+            let is_noise = matches!(self.settling, Settling::Point(_)) && distance.sqrt() < ROUNDING * briskness;
+            let bias = if is_noise { Role::EXEMPT } else { bias };
             let role = Role { gain: gain as f32, softness, bias, ..Role::default() };
             if (distance + speed) < f32::MAX.into() {
                 batch.push(sample.iter().map(|&x| x as f32), cast(index, role));

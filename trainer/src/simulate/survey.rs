@@ -108,6 +108,9 @@ impl Survey {
         stop: impl Fn() -> bool + Sync,
     ) -> Self {
         let attractor: Vec<_> = goals.iter().flat_map(|(_, goal)| goal.centres.clone()).collect();
+        let goals = &Vec::from_iter(
+            goals.iter().map(|(parameters, goal)| (parameters.clone(), plant.widened(goal, parameters, &stop))),
+        );
         let surveyor = Surveyor { plant, goals, stop: &stop };
         let mut sample = surveyor.sample(plant.uniform_states(PILOT, random), |_| true);
         let (mut region, mut measure) = (None, Measure::default());

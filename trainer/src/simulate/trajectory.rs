@@ -1,9 +1,16 @@
 //! Follows many trajectories to their ends.
 
-use super::Plant;
 use super::fleet::Fleet;
 use super::rows::BLOCK;
+use super::{Ellipsoid, Plant};
+use nalgebra::DMatrix;
+use rand::SeedableRng;
+use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
+
+/// The radii that a goal may be widened to, in half-ranges, and the states that are tried on each rim.
+const RADII: [f64; 3] = [0.05, 0.015, 0.005];
+const RIM_STATES: usize = 256;
 
 /// Where trajectories should go. Distances are in units of half the ranges.
 #[derive(Clone, Debug)]
@@ -60,6 +67,27 @@ impl Plant {
     /// Simulates from each point to its end, on all threads.
     pub(crate) fn follow(&self, points: &[f64], goal: &Goal, stop: Stop) -> Vec<Fate> {
         self.simulate(points, goal, f64::INFINITY, stop)
+    }
+
+    /// The goal with a wider radius, if all states on that rim go on to arrive. Where a core is tiny, most of a
+    /// trajectory's steps would be spent on its way from there.
+    pub(super) fn widened(&self, goal: &Goal, parameters: &[f64], stop: Stop) -> Goal {
+        let [centre] = &goal.centres[..] else { return goal.clone() };
+        let moving = |(i, half): (usize, f64)| if i < self.moving() { half } else { 0.0 };
+        let halves = Vec::from_iter(self.half_ranges().into_iter().enumerate().map(moving));
+        let ball = Ellipsoid { centre: centre.clone().into(), axes: DMatrix::from_diagonal(&halves.into()) };
+        let arrives_from = |&radius: &f64| {
+            let random = &mut Pcg64Mcg::seed_from_u64(0);
+            let on_rim = |_| {
+                let state = ball.state_at(1.0, random);
+                let share = radius / self.distance(state.as_slice(), centre);
+                Vec::from(ball.centre.lerp(&state, share).data)
+            };
+            let rim = Vec::from_iter((0..RIM_STATES).flat_map(on_rim));
+            self.follow(&self.points(&rim, parameters), goal, stop).iter().all(|fate| fate.end == End::Arrived)
+        };
+        let radius = RADII.into_iter().filter(|&radius| radius > 2.0 * goal.radius).find(arrives_from);
+        Goal { radius: radius.unwrap_or(goal.radius), ..goal.clone() }
     }
 
     /// Simulates from each point for `duration`, on all threads. Those that neither escape nor settle end under way.

@@ -2,6 +2,7 @@
 //!
 //! None of this is trusted. Each function only reads what the trusted code shows it.
 
+pub mod axes;
 pub mod bend;
 pub mod blame;
 pub mod multipliers;

@@ -3,9 +3,11 @@
 //! A quadratic V is bounded exactly on boxes along its own axes. A neuron needs boxes that are thin across it and no
 //! thinner along it, and so does a steep switch in the dynamics, such as smoothed dry friction.
 
+use super::axes::{along, turned};
 use crate::certificate::Certificate;
 use crate::graph::{Id, Input, Node, Unary};
 use crate::network::Network;
+use crate::region::Axes;
 use crate::system::{Motion, System};
 
 /// A switch is steep if its argument changes this much from the middle of the ranges to their ends.
@@ -16,6 +18,7 @@ const RANGES: f64 = 0.1;
 /// Boxes should be round in the norm `|rows * x|`.
 pub struct Metric {
     rows: Vec<Vec<f64>>,
+    has_neurons: bool,
 }
 
 impl Metric {
@@ -24,14 +27,21 @@ impl Metric {
         if network.layers.is_empty() {
             let scaled =
                 |row: &Vec<f32>| row.iter().zip(&network.scale).map(|(&r, &s)| f64::from(r) * f64::from(s)).collect();
-            return Self { rows: network.factor.iter().map(scaled).collect() };
+            return Self { rows: network.factor.iter().map(scaled).collect(), has_neurons: false };
         }
         let halves: Vec<_> = system.state_ranges().iter().map(|[low, high]| 0.5 * (high - low)).collect();
         let mut rows = switch_slopes(certificate);
         rows.retain(|row| row.iter().zip(&halves).map(|(slope, half)| slope.abs() * half).sum::<f64>() > STEEP);
         let unit = |(i, half): (usize, &f64)| (0..halves.len()).map(|j| f64::from(i == j) * RANGES / half).collect();
         rows.extend(neuron_slopes(network).into_iter().chain(halves.iter().enumerate().map(unit)));
-        Self { rows }
+        Self { rows, has_neurons: true }
+    }
+
+    /// The axes of boxes, over every state but `fixed`.
+    pub fn axes(&self, fixed: Option<usize>) -> Option<Axes> {
+        let free = |row: &Vec<f64>| (0..row.len()).filter(|&i| Some(i) != fixed).map(|i| row[i]).collect();
+        let round = along(self.shear(fixed)?);
+        Some(if self.has_neurons { turned(round, &Vec::from_iter(self.rows.iter().map(free))) } else { round })
     }
 
     /// An upper triangular factor of the metric on every state but `fixed`.

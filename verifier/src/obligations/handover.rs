@@ -41,7 +41,7 @@ impl Problem<'_> {
             rule.ranges[..self.ranges.states.len()].iter().map(|range| range.map(|end| Ball::exact(end.into())));
         let ranges = Ranges { states: states.collect(), ..commanded.ranges.clone() };
         let slight = errors.iter().map(|[_, error]| rule.ranges.len() + error).collect();
-        let estimate = &Chart { slight, ..ranges.chart(&ranges.parameters, None, self.metric.shear(None).as_deref()) };
+        let estimate = &Chart { slight, ..ranges.chart(&ranges.parameters, None, self.metric.axes(None).as_ref()) };
         let mut truth = estimate.clone();
         for [state, error] in errors {
             truth.states[state] =

@@ -188,7 +188,7 @@ impl<'a> Problem<'a> {
 
     /// The ranges or one of their faces, for `parameters`.
     fn chart(&self, parameters: &[Ball], face: Option<(usize, usize)>) -> Chart {
-        self.ranges.chart(parameters, face, self.metric.shear(face.map(|(fixed, _)| fixed)).as_deref())
+        self.ranges.chart(parameters, face, self.metric.axes(face.map(|(fixed, _)| fixed)).as_ref())
     }
 
     /// The ranges for all parameters, with a coordinate for each value of the noise at a tick.

@@ -5,7 +5,7 @@ use crate::flow::system;
 use crate::oracle::{affine, evaluate, real};
 use roacert_verifier::enclosure::chart::Form;
 use roacert_verifier::enclosure::interval::Ball;
-use roacert_verifier::region::Ranges;
+use roacert_verifier::region::{Axes, Ranges};
 use roacert_verifier::system::Ranged;
 use rug::Float;
 
@@ -57,16 +57,26 @@ fn charts_cover_the_exact_ranges_and_the_runtime_s_ranges_lie_within_them() {
             assert!(exact(i)[0] <= low && exact(i)[1] >= high, "seed {seed}");
         }
 
-        // It is not triangular, as no shear needs to be trusted.
-        let shear: Vec<Vec<_>> = (0..3).map(|_| (0..3).map(|_| random.between(-2.0, 2.0)).collect()).collect();
-        let chart = ranges.chart(&[], None, random.chance(0.7).then_some(&shear));
+        // Nothing about axes is trusted: their matrices may be each other's inverse, or have nothing in common.
+        let [mut edges, mut coordinates]: [Vec<Vec<_>>; 2] =
+            [(); 2].map(|()| (0..3).map(|_| (0..3).map(|_| random.between(-2.0, 2.0)).collect()).collect());
+        if random.chance(0.5) {
+            let [a, b] = [edges[0][0], edges[0][1]];
+            edges = vec![vec![1.0, 0.0, b], vec![-a, 1.0, -a * b], vec![0.0, 0.0, 1.0]];
+            coordinates = vec![vec![1.0, a, 0.0], vec![0.0, 1.0, 0.0], vec![-b, 0.0, 1.0]];
+        }
+        let axes = Axes { edges, coordinates };
+        let (chart, upright) = (ranges.chart(&[], None, Some(&axes)), ranges.chart(&[], None, None).states);
         for corner in 0..8 {
             let state: Vec<_> = (0..3).map(|i| exact(i).remove(corner >> i & 1)).collect();
-            // The chart is upper triangular.
-            let mut u = vec![real(0); 3];
-            for (i, form) in chart.states.iter().enumerate().rev() {
-                u[i] = ((state[i].clone() - at(form, &u)) / form.weights[i]).clamp(&-1, &1);
-            }
+            let offsets: Vec<_> =
+                state.iter().zip(&upright).map(|(x, form)| x.clone() - form.constant.middle).collect();
+            assert!((0..3).all(|j| offsets[j].clone().abs() <= upright[j].weights[j]), "seed {seed}");
+            let coordinate = |j: usize| {
+                let length = real(chart.states[j].weights[j]) / axes.edges[j][j];
+                (affine(0.0, &axes.coordinates[j], &offsets) / length).clamp(&-1, &1)
+            };
+            let u: Vec<_> = (0..3).map(coordinate).collect();
             assert!(chart.states.iter().zip(&state).all(|(form, x)| holds(form, &u, x)), "seed {seed}");
             assert!(chart.limits.iter().all(|limit| at(limit, &u) <= limit.constant.radius), "seed {seed}");
         }

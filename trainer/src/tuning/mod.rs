@@ -1,108 +1,13 @@
 //! The values that steer the search for a certificate, each with its reason. No proof depends on any of them.
 
-use crate::learn::shape::Shape;
-use crate::simulate::Plant;
+mod effort;
+pub mod squares;
+
+pub use effort::Effort;
 
 /// The value `share` of the way from one end to the other, in equal ratios.
 pub fn between([first, last]: [f64; 2], share: f64) -> f64 {
     first * (last / first).powf(share)
-}
-
-/// The sizes of one run, which go by the size of the system alone.
-#[derive(Clone, Debug)]
-pub struct Effort {
-    /// The networks to try, smallest first.
-    pub shapes: Vec<Shape>,
-    /// How many of each to learn side by side. Small batches gain more from that than from sharing out one.
-    pub starts: usize,
-    /// States to simulate.
-    pub survey: usize,
-    /// Samples drawn from those for each batch.
-    pub batch: usize,
-    /// Batches in a round. With more states, one is sooner overfitted.
-    pub batches: usize,
-    /// Hard samples that are kept from round to round.
-    pub hard: usize,
-    /// Steps of each climb towards a violation.
-    pub climb: usize,
-    /// Rounds of learning.
-    pub rounds: usize,
-    /// Further rounds for a set that is still small. With more states, the proof needs that time.
-    pub more_rounds: usize,
-    /// The loss's blur and onset in the first round and the last. Sharp ones need dense samples, so few states.
-    pub blur: [f64; 2],
-    pub onset: [f64; 2],
-    /// How far below 1 violations may keep the level before hard samples weigh more, in the first round and the last.
-    pub shortfall: [f64; 2],
-    /// At first, the coverage to give up for a network that is e times smoother.
-    pub thrift: f64,
-    /// The boxes that the final proof should take.
-    pub boxes: f64,
-    /// How far a network's level gives way at a counterexample, as a share of it. Less costs more boxes.
-    pub retreat: f64,
-    /// The same for a quadratic's.
-    pub quadratic_retreat: f64,
-}
-
-impl Effort {
-    /// For a loop that settles at or near a point, or for a `trap` about a wider set.
-    pub fn new(plant: &Plant, trap: bool) -> Self {
-        let (n, is_planar, parameters) = (plant.moving(), plant.dimension() <= 2, plant.dimension() - plant.moving());
-        let (hidden, outputs, survey, batch, rounds, boxes): (&[&[usize]], _, _, _, _, _) = match n {
-            ..=2 if trap => (&[&[14, 14]], 2, 40_000, 5_000, 50, 5e5),
-            ..=2 => (&[&[16], &[14, 14]], 4, 30_000, 2_500, 30, 3e4),
-            3 if trap => (&[&[20, 20]], 4, 80_000, 10_000, 50, 5e6),
-            3 => (&[&[24]], 5, 60_000, 6_000, 40, 3e5),
-            4 => (&[&[32]], 6, 120_000, 12_000, 24, 1e6),
-            5 => (&[&[32]], 7, 160_000, 16_000, 30, 6e6),
-            6 => (&[&[32]], 8, 240_000, 24_000, 30, 1.6e7),
-            // An ellipsoid's survey only measures it.
-            _ if n > ellipsoid::MOST_STATES_FOR_NETWORKS && !trap => (&[&[16]], 8, 24_000, 24_000, 30, 1.6e7),
-            // Boxes multiply with each state, and with the network's freedom.
-            _ => (&[&[16]], 8, 240_000, 24_000, 30, 1.6e7),
-        };
-        // A learned policy's basin is too bent for one layer, and a device that runs one can afford two.
-        let hidden: &[&[usize]] = match n {
-            3..=4 if plant.has_networks => &[&[24, 24]],
-            _ => hidden,
-        };
-        let is_crowded = n < 7 && plant.dimension() >= 8;
-        // A network of half the size leaves time for twice the boxes, which setpoints and parameters need.
-        let (hidden, boxes): (&[&[usize]], _) = if is_crowded { (&[&[16]], 3e7) } else { (hidden, boxes) };
-        let (blur, onset, shortfall, retreat) = match plant.dimension() {
-            ..=2 => (0.005, 0.002, 0.05, 5e-4),
-            3..=4 => (0.015, 0.008, 0.025, 2e-3),
-            _ => (0.03, 0.02, 0.05, 1e-2),
-        };
-        // The noise that a digital controller reads is one more side of each box.
-        let is_noisy = plant.period.is_some() && plant.disturbances > 0;
-        let batch = batch * (1 + parameters.min(2));
-        Self {
-            shapes: hidden
-                .iter()
-                .map(|hidden| Shape { inputs: plant.states(), hidden: hidden.to_vec(), outputs })
-                .collect(),
-            starts: match (n, trap) {
-                (..=2, true) => 4,
-                (..=2, false) => 2,
-                _ => 1,
-            },
-            survey,
-            batch,
-            batches: if n <= 2 { 1 } else { 4 },
-            hard: batch / 2,
-            climb: 10 * plant.width(),
-            rounds,
-            more_rounds: if (3..=4).contains(&n) { 50 } else { 0 },
-            blur: [0.1, blur],
-            onset: [0.1, onset],
-            shortfall: [0.3, shortfall],
-            thrift: if is_planar { 1e-3 } else { 1e-2 },
-            boxes: f64::min(boxes * 3f64.powi(parameters as i32 + is_noisy as i32), boxes.max(1e7)),
-            retreat,
-            quadratic_retreat: if is_planar { 2e-5 } else { 5e-3 },
-        }
-    }
 }
 
 /// The shares of a time limit by which each step must have ended.
@@ -187,6 +92,9 @@ pub mod loss {
     pub const PENALTY: [f64; 2] = [1.0, 3.0];
     /// V should fall at this share of the loop's rate deep in the set, so that boxes there can be large.
     pub const MARGINS: [f32; 2] = [0.0, 0.8];
+    /// Samples that are softer than this start softer still, by at most the first firmness. None is by the last round.
+    pub const GENTLE_BELOW: f32 = 0.5;
+    pub const FIRMNESS: [f64; 2] = [0.05, 1.0];
     pub const PROP: f32 = 0.3;
     pub const FLATTEN: f32 = 1e-3;
     /// How fast a violation fades as V passes the rim.
@@ -317,6 +225,9 @@ pub mod learning {
     pub const LEAST_INTEREST: f32 = 0.03;
     /// The farthest and the nearest extra samples about where the loop settles, in the learning coordinates.
     pub const NEAR: [f64; 2] = [0.4, 0.004];
+    /// How far f32 may move V's minimum, with room. Within this times the loop's speed over its rate, that decides
+    /// whether V seems to fall, so samples there are left out.
+    pub const ROUNDING: f64 = 3e-6;
     /// A loop that is slow far out, as under a rate limit, can't be asked for its linear rate there. It is asked
     /// for at most this many times the rate at which the slow tenth of these many states really settle.
     pub const SETTLING_EXCESS: f64 = 1.5;
@@ -356,7 +267,7 @@ pub mod search {
     pub const SMALL: f64 = 0.9;
     pub const SECOND_WIND: f64 = 0.6;
     /// Under a time limit a network is half as wide if less than this share of its boxes would fit.
-    pub const NARROWER: f64 = 0.6;
+    pub const NARROWER: f64 = 0.25;
     /// A network whose level has not passed `STUCK_LEVEL` in its first rounds never recovers, and is restarted.
     pub const PROBATION: usize = 4;
     pub const STUCK_LEVEL: f32 = 0.15;
@@ -429,86 +340,4 @@ pub mod proving {
     pub const COUNTEREXAMPLES: usize = 64;
     /// A trap's S has a level near 1. Below this, a violation raises the inner level instead.
     pub const TRAP_FLOOR: f32 = 0.2;
-}
-
-/// The search for an algebraic proof. Goals are measured in the slowest decay, and variables in their own sizes.
-pub mod squares {
-    /// Rounds of shaping that have the same rules.
-    pub struct Stage {
-        pub is_cubic: bool,
-        /// The most variables that only move entries of the Gram matrix. A round's time goes with their cube.
-        pub spare_variables: usize,
-        /// The first stride.
-        pub stride: f64,
-        /// It ends after so many rounds, at a step this short, or once all rounds have done so much work.
-        pub rounds: usize,
-        pub settled: f64,
-        pub work: f64,
-    }
-    pub const STAGES: [Stage; 3] = [
-        Stage { is_cubic: false, spare_variables: 0, stride: 0.4, rounds: 60, settled: 0.03, work: 100.0 },
-        Stage { is_cubic: true, spare_variables: 700, stride: 0.3, rounds: 15, settled: 0.3, work: 240.0 },
-        Stage { is_cubic: true, spare_variables: SPARE_VARIABLES, stride: 0.3, rounds: 16, settled: 0.03, work: 340.0 },
-    ];
-    /// A round's work is about its seconds on two cores: this times the Gram matrix's rows squared and the states cubed, and
-    /// that times the cube of the variables. No clock is read, so that a run repeats.
-    pub const WORK: (f64, f64) = (1.08e-7, 3.5e-10);
-    /// Before any round, the first set's level rises as far as a proof allows, up to this.
-    pub const FIRST_GROWTH: f64 = 1e6;
-    /// A stride is how far the metric falls in a round when nothing holds it. No step goes this many strides in any direction.
-    pub const LONGEST_STRIDE: f64 = 0.4;
-    pub const TRUST: f64 = 1.5;
-    /// What a stride is multiplied by after a step that turns back, and one that goes straight on.
-    pub const SHORTER: f64 = 0.6;
-    pub const LONGER: f64 = 1.3;
-    /// The step of a central difference. It is long enough to straddle the kinks where two peaks of a bound are tied.
-    pub const NUDGE: f64 = 0.02;
-    /// What a goal should have to spare while the set is shaped, and what its Gram matrix holds back for the verifier's rounding.
-    pub const MARGIN: f64 = 1e-3;
-    pub const FOR_ROUNDING: f64 = 1e-5;
-    /// A goal that lacks less than this is as good as met: a slightly smaller set will do.
-    pub const DOUBT: f64 = 0.05;
-    /// The price of a unit of missing margin, in the logarithm of the volume. It is above what the margin could buy.
-    pub const PENALTY: f64 = 300.0;
-    /// Keeps multipliers that cancel each other from growing without end.
-    pub const STIFFNESS: f64 = 1e-9;
-    /// A term this small is left to the margin.
-    pub const NEGLIGIBLE: f64 = 1e-10;
-    /// The size of a program: the Gram matrix's rows, the variables that only move its entries, and the ramps whose facts are paired.
-    pub const MOST_MONOMIALS: usize = 260;
-    pub const SPARE_VARIABLES: usize = 2500;
-    pub const MOST_PAIRED_CORNERS: usize = 24;
-    /// The level that V is to fall to while the set is shaped: for a basin, and at first and at most for an inner set.
-    pub const CORE_FLOOR: f64 = 1e-4;
-    pub const FIRST_FLOOR: f64 = 0.3;
-    pub const HIGHEST_FLOOR: f64 = 0.8;
-    /// The price of the inner set's width beside the set's own radius, and the width in half-ranges below which it hardly matters.
-    pub const INNER_PRICE: f64 = 2.0;
-    /// A basin's inner set need only be narrow enough to lead into the cores.
-    pub const PRICE_FOR_A_BASIN: f64 = 0.5;
-    pub const NARROW: f64 = 0.02;
-    /// The most that further lemmas raise a level by, about an inner set; the lowest share of `c_max` for a hand-over rule; and the steps of each search.
-    pub const EXTENSION: f64 = 2.0;
-    pub const LOWEST_RULE: f64 = 0.05;
-    pub const BISECTIONS: usize = 4;
-    /// The share of a time limit by which shaping ends, if nothing else is likely to follow.
-    pub const LAST_ROUND: f64 = 0.75;
-    /// Where a recovery is timed, what a rate of one decay is worth. And the floors to try, as shares of a band's lower level.
-    pub const RATE_GAIN: f64 = 100.0;
-    pub const FLOORS: [f64; 4] = [0.02, 0.5, 0.9, 0.98];
-    /// An inner level is this many times the floor, which V only tends to.
-    pub const ABOVE_THE_FLOOR: f32 = 1.02;
-    /// The shares of the shape's level at which a proof is tried.
-    pub const BACK_OFFS: [f32; 7] = [0.997, 0.985, 0.95, 0.87, 0.7, 0.4, 0.1];
-    /// An end of a range counts within so many extents. The velocity there is judged at a cut of at most this share of the extent,
-    /// since at the very tip it has no spread to go by.
-    pub const NEAR_AN_END: f64 = 1.6;
-    pub const SHALLOWEST_CUT: f64 = 0.95;
-    /// A hand-over rule keeps this many times a tick's way from each end.
-    pub const RULE_ROOM: f64 = 1.02;
-    /// The level comes down by this share times a square, until the set keeps the ranges.
-    pub const RANGE_STEP: f32 = 0.002;
-    pub const RANGE_TRIES: i32 = 30;
-    /// The boxes for the rest of the proof: the cores, and the ceiling.
-    pub const BOXES: f64 = 1e5;
 }
