@@ -5,7 +5,7 @@ use roacert_verifier::certificate::Certificate;
 use serde_json::Value;
 
 /// A proof that is estimated to take more boxes than this takes more than a few seconds.
-const QUICK: f64 = 6e6;
+const QUICK: f64 = 1e6;
 
 /// Proves the certificates in a folder again, each for its system file: the quick ones, or the others.
 fn prove_all(folder: &str, quick: bool) -> usize {

@@ -114,15 +114,14 @@ fn a_small_basin_is_measured_whole() {
 fn a_stop_never_makes_slow_states_look_lost() {
     // The basin is the unit disc, and its states take far longer to arrive than most others take to leave.
     let plant = plant(&system(&[
-        ("x", UNIT, "y + 0.003*x*((x^2 + y^2)^4 - 1)"),
-        ("y", UNIT, "-x + 0.003*y*((x^2 + y^2)^4 - 1)"),
+        ("x", UNIT, "y + 0.001*x*((x^2 + y^2)^4 - 1)"),
+        ("y", UNIT, "-x + 0.001*y*((x^2 + y^2)^4 - 1)"),
     ]));
     let stopped_after = |looks: usize| {
         let asked = AtomicUsize::new(0);
         plant.basin(&[0.0; 2], 1_000_000, || asked.fetch_add(1, Ordering::Relaxed) >= looks).unwrap()
     };
-    let past_the_pilot = (0..8).map(|doublings| stopped_after(150 << doublings)).find(|basin| basin.states > 1024);
-    let (at_once, later) = (stopped_after(0), past_the_pilot.unwrap());
+    let (at_once, later) = (stopped_after(0), stopped_after(150));
     assert!(
         at_once.states == 1024 && at_once.undecided > 0 && at_once.volume > PI - 3.0 * at_once.volume_error,
         "{at_once:?}"

@@ -227,9 +227,10 @@ fn lemmas_must_cover_every_level_down_to_the_core() {
 
 #[test]
 fn a_constraint_s_lemma_must_cover_the_whole_set() {
-    let whole = twins("x y", &format!("constraints = ['(x - K)^2 + y^2 >= 0.25']\n{FOCUS}")).certificate(1.55);
-    let whole = Certificate { lemmas: lemmas(&whole, false), ..whole };
-    // The obstacle begins where V is 1.1025.
+    let whole = twins("x y", &format!("constraints = ['x*y <= K']\n{FOCUS}")).certificate(0.53);
+    let whole = Certificate { lemmas: lemmas(&whole, true), ..whole };
+    assert!(whole.lemmas.iter().any(|lemma| matches!(lemma.goal, Goal::Holds { .. })));
+    // The constraint first fails where V is 1.06.
     assert!(meets(&whole, Constraints) && !meets(&Certificate { c_max: 1.11, ..whole }, Constraints));
 }
 
