@@ -11,8 +11,9 @@ use crate::learn::learner::{Learner, Standing};
 use crate::learn::shape::Shape;
 use crate::learn::training_set::{Settling, TrainingSet};
 use crate::simulate::Barrier;
+use crate::tuning::falsifier::{BOXES_FOR_A_SCRUTINY, MOST_SCRUTINIES};
 use crate::tuning::search::*;
-use crate::tuning::{deadline, inner};
+use crate::tuning::{between, deadline, inner};
 use nalgebra::DVector;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -163,7 +164,7 @@ impl Run<'_, '_> {
             schedule.show(Stage::Learning { progress });
             let standing = self.learner.round(progress, stop);
             highest = highest.max(standing.level);
-            let coverage = self.propose(standing);
+            let coverage = self.propose(standing, progress);
             self.learner.heed(self.prover.take_leads());
 
             if coverage >= RELAPSE.1 * sound.0 {
@@ -191,13 +192,23 @@ impl Run<'_, '_> {
     }
 
     /// Shows a promising network to the verifier. Returns its coverage, as well as that is known.
-    fn propose(&mut self, Standing { network, level, inner, mut coverage }: Standing) -> f64 {
+    fn propose(&mut self, mut standing: Standing, progress: f64) -> f64 {
         let Prover { problem, schedule, .. } = self.prover;
+        let promising = PROMISING * self.coverage();
         let terms = self.terms;
         let affordable = |pending: &Pending| schedule.allows(pending.boxes(), terms, deadline::PROOF_LENGTH);
-        if let Some(network) = network.filter(|_| coverage > PROMISING * self.coverage()) {
+        let scrutinies =
+            between(MOST_SCRUTINIES, progress).min(affordable(&self.pending) / BOXES_FOR_A_SCRUTINY) as usize;
+        for _ in 0..scrutinies {
+            if standing.coverage > promising {
+                self.learner.scrutinise(&mut standing, || schedule.is_stopped());
+            }
+        }
+        let Standing { network, level, inner, mut coverage, .. } = standing;
+        if let Some(network) = network.filter(|_| coverage > promising) {
             let (step, [highest, least]) = (problem.effort.retreat, LEVELS);
-            let start = level.min(highest) * (1.0 + step as f32);
+            // A cheap proof finds the level's limit itself, and so can tell what it is.
+            let start = level.min(highest) * if scrutinies == 0 { 1.0 + step as f32 } else { 1.0 };
             let inner =
                 inner.map(|level| Inner { start: inner::HEADROOM * level, most: level.sqrt().max(inner::ZONE) });
             let proposal = self.prover.assess(&network, Levels { start, least, step, inner });

@@ -12,7 +12,7 @@
 
 use super::batch::Role;
 use super::bfgs::Bfgs;
-use super::falsify::{falsify, hardest};
+use super::falsify::{Climb, falsify, hardest};
 use super::kernel::Kernel;
 use super::loss::Loss;
 use super::shape::Shape;
@@ -58,7 +58,14 @@ impl<'a> EllipsoidLearner<'a> {
         let older = hardest(&self.training, kernel, &loss, &self.hard, tuning::HARD);
         let again = older.chunks(self.training.plant.width()).step_by(tuning::HARD / tuning::CLIMBERS).flatten();
         let starts = starts.iter().chain(again).copied().collect();
-        let finds = falsify(&self.training, kernel, &loss, starts, tuning::CLIMB * n, seed, &stop);
+        let finds = falsify(
+            &self.training,
+            kernel,
+            &loss,
+            starts,
+            Climb { steps: tuning::CLIMB * n, level: 1.0, culls: false, seed },
+            &stop,
+        );
         self.hard = [older, finds.points, self.slowest_direction()].concat();
 
         let mut passed = self.ellipsoid();

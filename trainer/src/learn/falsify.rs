@@ -5,7 +5,7 @@ use super::kernel::Kernel;
 use super::loss::Loss;
 use super::training_set::TrainingSet;
 use crate::tuning::between;
-use crate::tuning::falsifier::{FIRST_STEPS, GROWTH, LEANING, LONGEST_STEP, PACK, SHRINKAGE, SNAP_REACH};
+use crate::tuning::falsifier::*;
 use nalgebra::{DMatrix, DVector};
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -22,26 +22,37 @@ pub struct Finds {
     pub inner: f32,
 }
 
-/// Climbs the loss's violation from each of `starts`, for `steps` steps or until `stop`.
+/// How far to climb.
+#[derive(Clone, Copy)]
+pub struct Climb {
+    pub steps: usize,
+    /// Violations are sought below this level.
+    pub level: f32,
+    /// Whether low climbers join high ones. That finds the worst violation sooner, but too few others to learn from.
+    pub culls: bool,
+    pub seed: u64,
+}
+
+/// Climbs the loss's violation from each of `starts`, to the last step or until `stop`.
 pub fn falsify(
     training: &TrainingSet,
     kernel: Kernel,
     loss: &Loss,
     mut starts: Vec<f64>,
-    steps: usize,
-    seed: u64,
+    Climb { steps, level: rim, culls, seed }: Climb,
     stop: impl Fn() -> bool + Sync,
 ) -> Finds {
     let width = training.plant.width();
     let climb = |(index, points): (usize, &mut [f64])| {
         let mut random = Pcg64Mcg::seed_from_u64(seed.wrapping_add(index as u64));
         let (mut level, mut inner) = (f32::MAX, 0f32);
-        let mut heights = vec![f32::MIN; points.len() / width];
+        let mut heights = vec![[f32::MIN; 2]; points.len() / width];
         let mut lengths: Vec<_> = heights.iter().map(|_| between(FIRST_STEPS, random.random())).collect();
         let (mut trials, mut stride) = (points.to_vec(), Stride::new(training.plant.states(), heights.len()));
         for step in (0..=steps).take_while(|&step| step == 0 || !stop()) {
             let batch = training.batch(&trials, |_, role| role);
-            let samples = kernel.values(&batch).into_iter().zip(trials.chunks_mut(width).zip(points.chunks_mut(width)));
+            let ridge = between(RIDGE, step as f64 / steps as f64) as f32;
+            let samples = kernel.values(&batch).into_iter().zip(trials.chunks(width).zip(points.chunks_mut(width)));
             for (k, ([value, change], (trial, point))) in samples.enumerate() {
                 let role = batch.get(k).1;
                 let fails = role.bias == Role::FORBIDDEN || role.bias == 0.0 && change >= 0.0;
@@ -51,16 +62,26 @@ pub fn falsify(
                 } else if fails {
                     inner = inner.max(value);
                 }
-                let height = loss.violation(value, change, role);
-                if height > heights[k] {
+                let height = loss.rate_and_room(value, change, role, rim);
+                if soft_min(height, ridge) > soft_min(heights[k], ridge) {
                     (heights[k], lengths[k]) = (height, (lengths[k] * GROWTH).min(LONGEST_STEP));
                     point.copy_from_slice(trial);
                     stride.succeeded(k);
                 } else {
                     lengths[k] *= SHRINKAGE;
-                    trial.copy_from_slice(point);
                 }
-                let flips = training.plant.disturbances > 0 && step % 3 == 0;
+            }
+            if culls && (step + 1).is_multiple_of(CULL_INTERVAL) {
+                let mut order: Vec<_> = (0..heights.len()).collect();
+                order.sort_by(|&a, &b| soft_min(heights[a], ridge).total_cmp(&soft_min(heights[b], ridge)));
+                for (&worse, &better) in order.iter().zip(order.iter().rev()).take(order.len() / CULLED) {
+                    (heights[worse], lengths[worse]) = (heights[better], lengths[better]);
+                    points.copy_within(better * width..(better + 1) * width, worse * width);
+                }
+            }
+            trials.copy_from_slice(points);
+            let flips = training.plant.disturbances > 0 && step % 3 == 0;
+            for (k, trial) in trials.chunks_mut(width).enumerate() {
                 training.shift(trial, stride.draw(k, &mut random), if flips { 0.0 } else { lengths[k] }, &mut random);
                 if flips {
                     training.flip(trial, &mut random);
@@ -74,6 +95,12 @@ pub fn falsify(
     let packs = starts.par_chunks_mut(PACK * width).enumerate().map(climb);
     let (level, inner) = packs.reduce(|| (f32::MAX, 0.0), |a, b| (a.0.min(b.0), a.1.max(b.1)));
     Finds { points: starts, level, inner }
+}
+
+/// The lesser of two, rounded off where they are within about `width` of each other.
+fn soft_min([a, b]: [f32; 2], width: f32) -> f32 {
+    let gap = (a - b).abs();
+    a.min(b) - 0.5 * width * width / (gap + (gap * gap + width * width).sqrt())
 }
 
 /// The `count` of `points` with the largest violation.

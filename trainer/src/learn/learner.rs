@@ -3,7 +3,7 @@
 use super::batch::{Batch, Role};
 use super::bfgs::Bfgs;
 use super::candidate::Candidate;
-use super::falsify::{falsify, hardest};
+use super::falsify::{Climb, falsify, hardest};
 use super::inner::InnerSet;
 use super::kernel::Kernel;
 use super::loss::Loss;
@@ -49,6 +49,7 @@ pub struct Standing {
     pub inner: Option<f32>,
     /// The share of the basin below `level`.
     pub coverage: f64,
+    weights: Vec<f32>,
 }
 
 impl<'a> Learner<'a> {
@@ -182,7 +183,8 @@ impl<'a> Learner<'a> {
         let (loss, weights, width) =
             (self.loss(progress), self.candidate.weights(&self.optimiser.position), self.training.plant.width());
         let (seed, starts) = (self.random.random(), self.starts(&loss, &weights));
-        let finds = falsify(self.training, self.kernel(&weights), &loss, starts, self.effort.climb, seed, stop);
+        let climb = Climb { steps: self.effort.climb, level: 1.0, culls: false, seed };
+        let finds = falsify(self.training, self.kernel(&weights), &loss, starts, climb, stop);
 
         // Old samples stay while they are near to failing, so that what was mended stays mended.
         let older =
@@ -191,14 +193,33 @@ impl<'a> Learner<'a> {
         if let (Some(inner), Settling::Near(_, most)) = (&mut self.inner, self.training.settling) {
             inner.respond(finds.inner, most);
         }
-        let values = self.kernel(&weights).values(&self.pool.1);
-        let covered = values.iter().enumerate().filter(|(_, [value, _])| *value < finds.level);
         Standing {
-            coverage: covered.map(|(index, _)| f64::from(self.pool.1.get(index).1.share)).sum(),
+            coverage: self.coverage(&weights, finds.level),
             network: self.candidate.shape.network(&weights, &self.training.frame, &self.training.plant.half_ranges()),
             level: finds.level,
             inner: self.inner.as_ref().map(|_| finds.inner),
+            weights,
         }
+    }
+
+    /// Looks much longer for violations below the standing's level, and moves its levels past those that it finds.
+    pub fn scrutinise(&mut self, standing: &mut Standing, stop: impl Fn() -> bool + Sync) {
+        let (loss, weights) = (self.loss(1.0), &standing.weights);
+        let (seed, starts) = (self.random.random(), self.starts(&loss, weights));
+        let climb =
+            Climb { steps: falsifier::SCRUTINY * self.effort.climb, level: standing.level.min(1.0), culls: true, seed };
+        let finds = falsify(self.training, self.kernel(weights), &loss, starts, climb, stop);
+        self.hard.extend(self.hardest(&finds.points, falsifier::SCRUTINY_FINDS, &loss, weights));
+        standing.level = standing.level.min(finds.level);
+        standing.inner = standing.inner.map(|inner| inner.max(finds.inner));
+        standing.coverage = self.coverage(weights, standing.level);
+    }
+
+    /// The share of the basin on which V is below `level`.
+    fn coverage(&self, weights: &[f32], level: f32) -> f64 {
+        let values = self.kernel(weights).values(&self.pool.1);
+        let covered = values.iter().enumerate().filter(|(_, [value, _])| *value < level);
+        covered.map(|(index, _)| f64::from(self.pool.1.get(index).1.share)).sum()
     }
 
     /// Makes the network smoother or freer, when its proof would take `excess` times the boxes aimed at.

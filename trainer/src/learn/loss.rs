@@ -78,14 +78,21 @@ impl Loss {
     /// `min(rate, room)`: positive where a sample is in the set and V does not fall fast enough.
     #[inline(always)]
     pub fn violation(&self, value: f32, change: f32, role: Role) -> f32 {
+        let [rate, room] = self.rate_and_room(value, change, role, 1.0);
+        rate.min(room)
+    }
+
+    /// The two parts of a violation, for the set at `level`.
+    #[inline(always)]
+    pub fn rate_and_room(&self, value: f32, change: f32, role: Role, level: f32) -> [f32; 2] {
         let fading = (1.0 - (self.fade / (value + FLOOR)).sqrt()).max(0.0);
         let margin = self.margins[0] + self.margins[1] * (1.0 - value).max(0.0) * fading;
         let rate = role.softness
             * (role.softness * GENTLE_BELOW.recip()).max(self.firmness).min(1.0)
             * (role.gain * change / (value + FLOOR) + margin)
             + role.bias;
-        rate.min(RIM_SLOPE * (1.0 - value))
-            .min(self.inner.map_or(f32::MAX, |inner| value / inner - 1.0 + role.bias.max(0.0)))
+        let above = self.inner.map_or(f32::MAX, |inner| value / inner - 1.0 + role.bias.max(0.0));
+        [rate, (RIM_SLOPE * (level - value)).min(above)]
     }
 
     /// A smoothed hinge of a smoothed [`Loss::violation`], and its slope in V's change.

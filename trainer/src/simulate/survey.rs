@@ -1,5 +1,6 @@
 //! A uniform sample of states, each simulated to its end: the true basin, as far as samples show it.
 
+use super::engine::Engine;
 use super::trajectory::Stop;
 use super::{Ellipsoid, End, Goal, Plant};
 use nalgebra::{DMatrix, DVector};
@@ -11,6 +12,8 @@ const PILOT: usize = 1024;
 const SMALL: f64 = 1.0 / 32.0;
 /// The survey takes at most about this many simulation steps for each state that was asked for,
 const STEPS_PER_STATE: f64 = 3000.0;
+/// or fewer in proportion if the rates take more than this many operations,
+const OPERATIONS: f64 = 500.0;
 /// though it draws at least this many states.
 const FEWEST: usize = 4 * PILOT;
 /// States are drawn in batches of up to this many. A stop loses the batch under way.
@@ -121,7 +124,8 @@ impl Survey {
             region = Some(ellipsoid);
         }
 
-        let affordable = (STEPS_PER_STATE * PILOT as f64 / sample.steps).min(1.0);
+        let dearness = (Engine::new(&plant.dynamics, plant.period).operations() as f64 / OPERATIONS).max(1.0);
+        let affordable = (STEPS_PER_STATE * PILOT as f64 / (sample.steps * dearness)).min(1.0);
         let wanted = ((count as f64 * affordable) as usize).max(FEWEST.min(count));
         let batch = ((BATCH as f64 * affordable) as usize).max(PILOT);
         while sample.drawn < wanted && !stop() {

@@ -5,6 +5,7 @@ pub mod squares;
 
 pub use effort::Effort;
 
+/// K
 /// The value `share` of the way from one end to the other, in equal ratios.
 pub fn between([first, last]: [f64; 2], share: f64) -> f64 {
     first * (last / first).powf(share)
@@ -248,6 +249,19 @@ pub mod falsifier {
     pub const LEANING: f64 = 0.03;
     /// Every other step lands on a switching surface, if one is within this many of its lengths.
     pub const SNAP_REACH: f64 = 4.0;
+    /// A violation is highest along the rim, on a ridge that steps can follow only if it is rounded: over this width
+    /// at the first step and the last.
+    pub const RIDGE: [f64; 2] = [1.0, 0.02];
+    /// Every so many steps, one in so many of a pack, the lowest, join the highest.
+    pub const CULL_INTERVAL: usize = 20;
+    pub const CULLED: usize = 4;
+    /// A violation that is found only by a proof makes it start again. So a network that may be proved gets a search
+    /// that is this many times as long, for each so many boxes of the proof: at most so many in the first round and the last.
+    pub const SCRUTINY: usize = 3;
+    pub const BOXES_FOR_A_SCRUTINY: f64 = 2e6;
+    pub const MOST_SCRUTINIES: [f64; 2] = [1.0, 8.0];
+    /// So many of its ends, the hardest, go to learning.
+    pub const SCRUTINY_FINDS: usize = 256;
     /// The points that are screened for each group of climbers: within the basin, and on the ends of the ranges.
     pub const SCREENED: [usize; 2] = [24, 16];
 }
