@@ -99,7 +99,6 @@ impl<'a> Prover<'a> {
             }
             match estimate.boxes {
                 Some(boxes) => return Some(Proposal { boxes, ..proposal }.measured(self.problem)),
-
                 None => levels = proposal.below_the_core()?,
             }
         }

@@ -101,3 +101,16 @@ fn the_parts_of_a_parameter_s_range_leave_no_gap() {
         }
     }
 }
+
+#[test]
+fn axes_that_are_no_numbers_leave_a_chart_unbounded() {
+    let ranges = Ranges::new(&system(&["0"; 2], None)).unwrap();
+    let identity = vec![vec![1.0, 0.0], vec![0.0, 1.0]];
+    for wild in [f64::NAN, f64::INFINITY] {
+        let broken = vec![vec![wild, 0.0], vec![0.0, 1.0]];
+        for [edges, coordinates] in [[broken.clone(), identity.clone()], [identity.clone(), broken]] {
+            let chart = ranges.chart(&[], None, Some(&Axes { edges, coordinates }));
+            assert!(!chart.states[0].reach().is_finite(), "{:?}", chart.states[0]);
+        }
+    }
+}
