@@ -114,7 +114,9 @@ fn default_method(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), Cert
         quadratic::prove_best(prover, random);
         quadratic::prove_classical(prover);
     }
-    if (ALGEBRA_STEPS_IN..ALGEBRA_FIRST).contains(&states) && (prover.is_limited_by_cost() || prover.worth() == 0.0) {
+    // Each neuron is a nonlinearity of its own to algebra, so there it takes longer than boxes.
+    let is_too_dear = prover.is_limited_by_cost() && !prover.problem.plant.has_networks;
+    if (ALGEBRA_STEPS_IN..ALGEBRA_FIRST).contains(&states) && (is_too_dear || prover.worth() == 0.0) {
         algebraic::prove(prover, false);
     }
     if is_worth_trying(prover, MOST_STATES_FOR_NETWORKS) { neural::search(prover, random) } else { Ok(()) }

@@ -12,6 +12,7 @@ use crate::learn::shape::Shape;
 use crate::learn::training_set::{Settling, TrainingSet};
 use crate::simulate::Barrier;
 use crate::tuning::falsifier::{BOXES_FOR_A_SCRUTINY, MOST_SCRUTINIES};
+use crate::tuning::learning::Fit;
 use crate::tuning::search::*;
 use crate::tuning::{between, deadline, inner};
 use nalgebra::DVector;
@@ -70,7 +71,7 @@ fn learn_side_by_side<'a>(
     earlier: Option<DVector<f64>>,
     random: &mut Pcg64Mcg,
 ) -> Result<Prover<'a>, CertifyError> {
-    let Problem { options, effort, plant, aim, .. } = prover.problem;
+    let Problem { options, effort, aim, .. } = prover.problem;
     let terms = prover.problem.terms_of_a_box(shape.size());
     let candidate = Candidate { shape, anchored: aim.rest().is_some(), device: options.device.burn()?.autodiff() };
     let learn = |(index, seed): (usize, u64)| {
@@ -84,12 +85,7 @@ fn learn_side_by_side<'a>(
         );
         let mut run =
             Run { prover: prover.branch(), learner, pending: Pending::new(effort.boxes, terms), terms, sound: None };
-        // A planar trap has several starts, so they try both fits.
-        let first = if earlier.is_some() {
-            run.resume()
-        } else {
-            run.start(plant.states() > 2 || !candidate.anchored && index % 2 == 0)
-        };
+        let first = if earlier.is_some() { run.resume() } else { run.start(effort.fits[index % effort.fits.len()]) };
         run.rounds(evenly(first, effort.rounds));
         if run.sound.as_ref().is_none_or(|(coverage, _)| *coverage < SMALL) && run.coverage() < SMALL {
             run.rounds(evenly(0, effort.more_rounds).map(|share| SECOND_WIND + share * (1.0 - SECOND_WIND)));
@@ -121,11 +117,11 @@ struct Run<'a, 'b> {
 impl Run<'_, '_> {
     /// Fits the network to the simulated basin, and returns the round to go on from. With nothing proved yet, it
     /// pays to restart until the fit is free of a spurious minimum.
-    fn start(&mut self, firm: bool) -> usize {
+    fn start(&mut self, fit: Fit) -> usize {
         let schedule = self.prover.schedule;
         for restarts_left in (0..=RESTARTS).rev() {
             let end = schedule.after(deadline::FIT_LENGTH).min(deadline::LEARNING);
-            self.learner.fit(firm, || schedule.is_past(end));
+            self.learner.fit(fit, || schedule.is_past(end));
             if self.prover.worth() > 0.0 || restarts_left == 0 {
                 break;
             }

@@ -109,9 +109,7 @@ impl<'a> Learner<'a> {
     }
 
     /// Fits V to what simulation says of the cost to settle, so that the rounds start from its shape.
-    /// A `firm` fit is longer, and cares more that V falls.
-    pub fn fit(&mut self, firm: bool, stop: impl Fn() -> bool) {
-        let (length, penalty) = if firm { learning::FIRM_FIT } else { learning::GENTLE_FIT };
+    pub fn fit(&mut self, learning::Fit { length, penalty }: learning::Fit, stop: impl Fn() -> bool) {
         let loss = Loss { fit: 1.0, reward: 0.0, penalty, ..self.loss(0.0) };
         let chance = self.effort.batch as f32 / self.pool.1.len() as f32;
         let mut batch = self.draw(&vec![chance; self.pool.1.len()]);

@@ -1,6 +1,7 @@
 //! The sizes of networks, samples and proofs.
 
 use super::ellipsoid;
+use super::learning::{FIRM_FIT, Fit, GENTLE_FIT, NO_FIT};
 use crate::learn::shape::Shape;
 use crate::simulate::Plant;
 
@@ -11,6 +12,8 @@ pub struct Effort {
     pub shapes: Vec<Shape>,
     /// How many of each to learn side by side. Small batches gain more from that than from sharing out one.
     pub starts: usize,
+    /// The first fits, which the starts take in turn.
+    pub fits: &'static [Fit],
     /// States to simulate.
     pub survey: usize,
     /// Samples drawn from those for each batch.
@@ -86,6 +89,12 @@ impl Effort {
                 (..=2, true) => 4,
                 (..=2, false) => 2,
                 _ => 1,
+            },
+            fits: match plant.states() {
+                ..=2 if trap => &[FIRM_FIT, GENTLE_FIT],
+                ..=2 if is_planar && plant.disturbances == 0 => &[NO_FIT],
+                ..=2 => &[GENTLE_FIT],
+                _ => &[FIRM_FIT],
             },
             survey,
             batch,

@@ -208,9 +208,17 @@ pub mod funnel {
 pub mod learning {
     /// Evaluations of the loss in each round.
     pub const EVALUATIONS: usize = 250;
-    /// The length of a first fit, in rounds, and its penalty. A gentle one may leave spurious minima beyond the plane.
-    pub const FIRM_FIT: (usize, f32) = (10, 0.03);
-    pub const GENTLE_FIT: (usize, f32) = (3, 0.01);
+    /// A first fit: its length in rounds, and its penalty.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Fit {
+        pub length: usize,
+        pub penalty: f32,
+    }
+    /// A gentle one may leave spurious minima beyond the plane.
+    pub const FIRM_FIT: Fit = Fit { length: 10, penalty: 0.03 };
+    pub const GENTLE_FIT: Fit = Fit { length: 3, penalty: 0.01 };
+    /// A planar basin's rounds reach further from random weights.
+    pub const NO_FIT: Fit = Fit { length: 0, penalty: 0.0 };
     /// A fit's loss is far smaller than a round's, and so is its thrift.
     pub const THRIFT_IN_FIT: f64 = 0.02;
     /// The least and the most thrift, its least and most factor in a round, and the power of the excess in boxes
