@@ -34,13 +34,14 @@ pub fn prove_classical(prover: &mut Prover) {
 }
 
 /// Proves the core's own quadratic, which takes moments, and then grows it into the best ellipsoid and proves that.
-pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
+/// Returns that ellipsoid's P.
+pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) -> Option<DMatrix<f64>> {
     let Prover { problem, schedule, .. } = *prover;
-    let (Some(nominal), plant) = (problem.nominal(), &problem.aim.plant) else { return };
+    let (nominal, plant) = (problem.nominal()?, &problem.aim.plant);
     let halves = DMatrix::from_diagonal(&DVector::from(plant.half_ranges()));
     let metric =
         |axes: &DMatrix<f64>| axes.clone().try_inverse().map(|factor| (&factor * &halves).tr_mul(&(factor * &halves)));
-    let Some(axes) = first_axes(problem, nominal) else { return };
+    let axes = first_axes(problem, nominal)?;
     match metric(&axes) {
         Some(p) if problem.aim.has_inner_set() => _ = prove(prover, &p),
         p => p.into_iter().for_each(|p| prove_as_a_core(prover, &p, problem.cores())),
@@ -48,7 +49,7 @@ pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
     let exempt = |point: &[f64]| problem.is_in_core(point, SLOWEST_SHARES[0] / 2.0);
     // Along a setpoint the set has no end, so it is no ellipsoid.
     let training = (problem.plant.setpoints == 0).then(|| problem.training_set(Settling::Point(&exempt)));
-    let Some(training) = training.and_then(|training| training.reframed(axes)) else { return };
+    let training = training?.reframed(axes)?;
 
     let jacobian = nominal.jacobian.map_with_location(|i, j, entry| entry * halves[(i, i)] / halves[(j, j)]);
     let mut learner = EllipsoidLearner::new(training, jacobian, Pcg64Mcg::seed_from_u64(random.random()));
@@ -58,7 +59,7 @@ pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
         volumes.push(learner.round(0.0, || !has_time()).1);
     }
     let refining = (0..REFINING_ROUNDS).map(|round| round as f64 / (REFINING_ROUNDS - 1) as f64);
-    let mut rounds: Vec<_> = refining.collect();
+    let (mut rounds, mut p) = (Vec::from_iter(refining), None);
     for _ in 0..=REPAIRS {
         // The first round is always run, since it is what hands over the ellipsoid.
         let timely = rounds.iter().enumerate().take_while(|(round, _)| *round == 0 || has_time());
@@ -66,12 +67,23 @@ pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
             timely.map(|(_, &progress)| learner.round(progress, || schedule.is_stopped())).collect();
         // Early rounds look better than they are, since few of their violations are known yet.
         let best = learned.iter().rev().take(REPAIR_ROUNDS).max_by(|a, b| a.1.total_cmp(&b.1));
-        let level = best.and_then(|(ellipsoid, _)| metric(&ellipsoid.axes)).and_then(|p| prove(prover, &p));
+        p = best.and_then(|(ellipsoid, _)| metric(&ellipsoid.axes));
+        let level = p.as_ref().and_then(|p| prove(prover, p));
         if level.is_none_or(|level| level > LEVEL_KEPT) || !has_time() {
             break;
         }
         learner.heed(prover.take_leads());
         rounds = vec![1.0; REPAIR_ROUNDS + 1];
+    }
+    p
+}
+
+/// If the cost of its proof held the best ellipsoid down, and nothing else has beaten it, it takes the final proof's boxes.
+pub fn prove_further(prover: &mut Prover, p: &DMatrix<f64>) {
+    let is_unbeaten = prover.best().map(|best| &best.certificate.network) == network(prover.problem, p).as_ref();
+    if is_unbeaten && prover.is_limited_by_cost() && !prover.schedule.is_stopped() {
+        prover.schedule.forget_pace();
+        prove_as(prover, p, true);
     }
 }
 
@@ -112,9 +124,14 @@ fn is_growing(volumes: &[f64]) -> bool {
 /// Proves the highest level of `z'Pz` that is affordable, for z the state's offset from the equilibrium in half-ranges.
 /// Returns the level of the violation that stopped it, if one did.
 pub fn prove(prover: &mut Prover, p: &DMatrix<f64>) -> Option<f32> {
+    let Problem { options, plant, .. } = prover.problem;
+    prove_as(prover, p, options.method != Method::Default || plant.moving() > MOST_STATES_FOR_NETWORKS)
+}
+
+/// The same with all of a run's boxes if it `is_final`, and else with a few.
+fn prove_as(prover: &mut Prover, p: &DMatrix<f64>, is_final: bool) -> Option<f32> {
     let Prover { problem, schedule, .. } = *prover;
     let network = network(problem, p)?;
-    let is_final = problem.options.method != Method::Default || problem.plant.moving() > MOST_STATES_FOR_NETWORKS;
     let (share, length) =
         if is_final { (1.0, deadline::FINAL_QUADRATIC_LENGTH) } else { (BOXES.0, deadline::QUADRATIC_LENGTH) };
     let wanted = (problem.effort.boxes * share).max(BOXES.1);
