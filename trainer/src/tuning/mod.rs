@@ -5,7 +5,6 @@ pub mod squares;
 
 pub use effort::Effort;
 
-/// K
 /// The value `share` of the way from one end to the other, in equal ratios.
 pub fn between([first, last]: [f64; 2], share: f64) -> f64 {
     first * (last / first).powf(share)
