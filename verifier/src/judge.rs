@@ -43,6 +43,7 @@ pub struct Judge<S: Simd> {
     doubtful: Vec<Interval<S>>,
     /// For each coordinate, how much halving it should help.
     blame: Vec<Lanes<S>>,
+    strain: Lanes<S>,
     /// V over the box, and at its centre.
     value: [Interval<S>; 2],
     lagrangian: Model<S>,
@@ -77,6 +78,7 @@ impl<S: Simd> Judge<S> {
             possible: vec![point; dimension],
             doubtful: vec![point; dimension],
             blame: vec![zero; dimension],
+            strain: zero,
             value: [point; 2],
             lagrangian: Model::new(simd, dimension),
             goal: Model::new(simd, dimension),
@@ -133,6 +135,7 @@ impl<S: Simd> Judge<S> {
         self.possible.fill(Interval { low: zero - 1.0, high: zero + 1.0 });
         self.doubtful.fill(Interval { low: zero + 1.0, high: zero - 1.0 });
         self.blame.fill(zero);
+        self.strain = zero;
         self.value = [Interval { low: zero + f64::NAN, high: zero + f64::NAN }; 2];
     }
 
@@ -149,6 +152,7 @@ impl<S: Simd> Judge<S> {
         findings.is_conclusive = self.is_conclusive;
         self.corners.store_slice(&mut findings.corners);
         self.relaxed.store_slice(&mut findings.relaxed);
+        self.strain.store_slice(&mut findings.strain);
         for (i, remaining) in findings.remaining.iter_mut().enumerate() {
             // Where sides were picked, the goals were bounded on those sides only.
             store(self.possible[i].or(self.corners.simd_gt(0.0), self.possible[i].meet(self.doubtful[i])), remaining);
@@ -256,6 +260,7 @@ impl<S: Simd> Judge<S> {
             }
         }
         self.open |= !proved;
+        self.strain = self.strain.max(proved.select(zero, goal.remainder / goal.terms[0].abs()));
         for (doubtful, slope) in self.doubtful.iter_mut().zip(goal.slopes()) {
             let left = not_negative(goal, *slope).meet(Interval { low: -one, high: one });
             *doubtful =

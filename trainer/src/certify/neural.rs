@@ -184,7 +184,7 @@ impl Run<'_, '_> {
         let boxes = self.pending.best().map_or(0.0, |best| best.boxes.min(self.pending.boxes()));
         let proving = self.prover.schedule.length_of(boxes, self.terms).min(deadline::PROOF_LENGTH);
         // The last round has to begin before learning ends.
-        (deadline::PROOF - proving).min(deadline::LEARNING - 0.05)
+        (1.0 - proving / deadline::OF_TIME_LEFT).min(deadline::LEARNING) - deadline::ROUND_LENGTH
     }
 
     /// Shows a promising network to the verifier. Returns its coverage, as well as that is known.

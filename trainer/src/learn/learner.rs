@@ -147,8 +147,10 @@ impl<'a> Learner<'a> {
     }
 
     fn learn_batch(&mut self, progress: f64, evaluations: usize, stop: impl Fn() -> bool + Sync) -> Standing {
-        let loss = self.loss(progress);
-        let mut batch = self.draw(&self.chances(&loss));
+        let values = self.kernel(&self.candidate.weights(&self.optimiser.position)).values(&self.pool.1);
+        let reward = (learning::FULL_SHARE / self.share_below(&values, 1.0)).clamp(1.0, learning::MOST_REWARD) as f32;
+        let loss = Loss { reward, ..self.loss(progress) };
+        let mut batch = self.draw(&self.chances(&values, &loss));
         self.add_near(&mut batch, f32::from(self.inner.is_none()));
         self.add_inner(&mut batch);
         let vigilance = (self.severity / self.effort.hard as f64) as f32;
@@ -215,7 +217,11 @@ impl<'a> Learner<'a> {
 
     /// The share of the basin on which V is below `level`.
     fn coverage(&self, weights: &[f32], level: f32) -> f64 {
-        let values = self.kernel(weights).values(&self.pool.1);
+        self.share_below(&self.kernel(weights).values(&self.pool.1), level)
+    }
+
+    /// The same, from V's `values` on the pool.
+    fn share_below(&self, values: &[[f32; 2]], level: f32) -> f64 {
         let covered = values.iter().enumerate().filter(|(_, [value, _])| *value < level);
         covered.map(|(index, _)| f64::from(self.pool.1.get(index).1.share)).sum()
     }
@@ -258,8 +264,7 @@ impl<'a> Learner<'a> {
     }
 
     /// The chance of each pool sample to be drawn: high near the rim or near a violation.
-    fn chances(&self, loss: &Loss) -> Vec<f32> {
-        let weights = self.candidate.weights(&self.optimiser.position);
+    fn chances(&self, values: &[[f32; 2]], loss: &Loss) -> Vec<f32> {
         let nearness = |gap: f32, width: f32| 1.0 / (1.0 + (gap / (3.0 * width)).powi(2));
         let interest = |(index, &[value, change]): (usize, &[f32; 2])| {
             let role = self.pool.1.get(index).1;
@@ -267,7 +272,7 @@ impl<'a> Learner<'a> {
             learning::LEAST_INTEREST
                 + at_rim.max(nearness(loss.violation(value, change, role).min(0.0), 2.0 * loss.onset))
         };
-        let interests: Vec<_> = self.kernel(&weights).values(&self.pool.1).iter().enumerate().map(interest).collect();
+        let interests: Vec<_> = values.iter().enumerate().map(interest).collect();
         let scale = self.effort.batch as f32 / interests.iter().sum::<f32>();
         interests.iter().map(|interest| interest * scale).collect()
     }

@@ -62,7 +62,7 @@ impl Effort {
             // An ellipsoid's survey only measures it.
             _ if n > ellipsoid::MOST_STATES_FOR_NETWORKS && !trap => (&[&[16]], 8, 24_000, 24_000, 30, 1.6e7),
             // Boxes multiply with each state, and with the network's freedom.
-            _ => (&[&[16]], 8, 240_000, 24_000, 30, 1.6e7),
+            _ => (&[&[16]], 8, 240_000, 24_000, 16, 1.6e7),
         };
         // A learned policy's basin is too bent for one layer, and a device that runs one can afford two.
         let hidden: &[&[usize]] = match n {
@@ -101,7 +101,8 @@ impl Effort {
             batches: match n {
                 ..=2 if trap => 1,
                 ..=2 => 2,
-                _ => 4,
+                3..=6 => 4,
+                _ => 8,
             },
             hard: batch / 2,
             climb: 10 * plant.width(),

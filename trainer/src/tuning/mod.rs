@@ -18,8 +18,8 @@ pub mod deadline {
     /// No network is begun after this, since it could not be proved in time.
     pub const LAST_START: f64 = 0.4;
     pub const LEARNING: f64 = 0.7;
-    /// Learning and the proof that it is expected to need. The rest is for that estimate's error.
-    pub const PROOF: f64 = 0.9;
+    /// What is left for the last round of learning.
+    pub const ROUND_LENGTH: f64 = 0.05;
     /// The longest that simulating each state's reach may take.
     pub const REACH_LENGTH: f64 = 0.2;
     /// The longest that a first fit, a quadratic's proof and the final proof may take.
@@ -29,7 +29,7 @@ pub mod deadline {
     /// A quadratic that no network is likely to beat may take longer, but leaves time for another.
     pub const FINAL_QUADRATIC_LENGTH: f64 = 0.4;
     /// The share of the time left that a proof may be expected to take. One that meets the limit is lost whole.
-    pub const OF_TIME_LEFT: f64 = 0.75;
+    pub const OF_TIME_LEFT: f64 = 0.85;
     /// Rounds may lag the clock by this share of their number before they are hurried. The first always lags.
     pub const TOLERATED_LAG: f64 = 0.1;
     /// Until it is measured: the seconds that a box takes, for each weight and each term of a Taylor model.
@@ -218,15 +218,19 @@ pub mod learning {
     pub const GENTLE_FIT: Fit = Fit { length: 3, penalty: 0.01 };
     /// A planar basin's rounds reach further from random weights.
     pub const NO_FIT: Fit = Fit { length: 0, penalty: 0.0 };
+    /// Violations and roughness are priced against a set that holds this share of the basin. A smaller one would be given up
+    /// whole, so its samples earn more, by up to this factor.
+    pub const FULL_SHARE: f64 = 0.5;
+    pub const MOST_REWARD: f64 = 100.0;
     /// A fit's loss is far smaller than a round's, and so is its thrift.
     pub const THRIFT_IN_FIT: f64 = 0.02;
     /// The least and the most thrift, its least and most factor in a round, and the power of the excess in boxes
     /// that gives that factor.
-    pub const THRIFTS: [f64; 2] = [2e-4, 0.1];
-    pub const THRIFT_STEPS: [f64; 2] = [0.6, 1.5];
-    pub const THRIFT_GAIN: f64 = 0.3;
+    pub const THRIFTS: [f64; 2] = [2e-4, 0.2];
+    pub const THRIFT_STEPS: [f64; 2] = [0.6, 2.0];
+    pub const THRIFT_GAIN: f64 = 0.4;
     /// The least and the most that hard samples weigh, beside the whole basin's 1.
-    pub const SEVERITIES: [f64; 2] = [0.1, 10.0];
+    pub const SEVERITIES: [f64; 2] = [0.1, 4.0];
     /// They weigh this share more after each batch that leaves the level further below 1 than the shortfall, else less.
     pub const SEVERITY_STEP: f64 = 0.1;
     /// A sample far from the rim and from any violation is drawn this often, beside one at them.

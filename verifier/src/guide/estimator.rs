@@ -27,9 +27,9 @@ impl Guide for Estimator<'_> {
         }
         let (before, cube) = (self.scout.examined, task.tiles.clone());
         // The other obligations have many tasks, and a small part of the boxes.
-        let sample = if task.statement.obligation == Obligation::Decrease { SAMPLE } else { SAMPLE / 8 };
+        let sample = if task.statement.obligation == Obligation::Decrease { SAMPLE } else { SAMPLE / 4 };
         self.boxes += self.scout.estimate(task, cube, sample);
-        if self.scout.examined - before > SAMPLE as u64 / 8 {
+        if self.scout.examined - before > SAMPLE as u64 / 4 {
             self.tight_spots.extend(self.scout.tight_spots.drain(..));
         }
         if self.scout.may_go_on() {

@@ -3,6 +3,7 @@
 //! None of this is trusted, except that [`tighten`] leaves a certificate alone once it is proved.
 
 mod estimator;
+mod generation;
 mod pilot;
 mod retreat;
 mod scout;

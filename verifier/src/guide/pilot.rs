@@ -79,7 +79,7 @@ impl<'a> Pilot<'a> {
     fn look_ahead(&mut self, task: &Task, standing: &Standing) {
         let (done, left) = (self.boxes - self.began, self.scout.estimate(task, standing.crew.open(), SAMPLE) as u64);
         if self.retreats && self.expected == 0 {
-            self.scout.estimate(task, standing.crew.open(), (left as usize / 1500).clamp(SAMPLE, 16 * SAMPLE));
+            self.scout.estimate(task, standing.crew.open(), (left as usize / 1500).clamp(SAMPLE, 32 * SAMPLE));
         }
         (self.expected, self.next_estimate) =
             (done.saturating_add(left), done + (left / 2).min(done).max(4 * LONG_PROOF));

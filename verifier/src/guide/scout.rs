@@ -1,6 +1,7 @@
 //! Looks ahead of the kernel on copies of its boxes: for their cost, and for counterexamples.
 
 use super::Retreat;
+use super::generation::Generation;
 use crate::enclosure::LANES;
 use crate::enclosure::chart::Chart;
 use crate::kernel::batch::Levels;
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 use std::collections::VecDeque;
 
 /// Boxes kept in each generation when the size of a proof is estimated.
-pub const SAMPLE: usize = 2048;
+pub const SAMPLE: usize = 1024;
 /// One in this many of a thinned generation's boxes has its centre examined alone.
 const PROBE_SPACING: usize = 8;
 /// Fewer boxes are not worth another thread.
@@ -42,47 +43,40 @@ impl<'a> Scout<'a> {
 
     /// Roughly how many boxes the proof of `open` takes. It goes breadth first, and thins each generation
     /// to about `sample` boxes, which then stand for more.
-    pub fn estimate(&mut self, task: &Task, mut open: Cells, sample: usize) -> f64 {
-        let chart = task.statement.chart;
-        let (mut workers, mut total, mut weight) = (Vec::new(), 0.0, 1.0);
+    pub fn estimate(&mut self, task: &Task, open: Cells, sample: usize) -> f64 {
+        let (chart, mut generation) = (task.statement.chart, Generation::whole(open));
+        let none = || Cells::none(chart.dimension);
+        let (mut workers, mut total, mut is_thinned) = (Vec::new(), 0.0, false);
         self.tight_spots.clear();
-        while !open.is_empty() && self.may_go_on() {
-            total += weight * open.len() as f64;
-            if open.len() > sample {
-                // Steps of the golden ratio keep clear of the order in which halves are pushed.
-                let (count, mut position) = (open.len() as f64, total.ln());
-                [_, open] = open.partition(|_| {
-                    position = (position + 0.618_033_988_749_895).fract();
-                    position < sample as f64 / count
-                });
-                weight *= count / open.len() as f64;
+        while !generation.cells.is_empty() && self.may_go_on() {
+            total += generation.count();
+            if generation.cells.len() > sample {
+                generation.thin(sample, total.ln());
+                is_thinned = true;
             }
+            let open = &generation.cells;
             for (sides, _) in open.iter().step_by(open.len().div_ceil(LANES).max(1)) {
                 let centre: Vec<_> = sides.iter().map(|[low, high]| low.midpoint(*high)).collect();
                 self.tight_spots.push_back(point(chart, &centre));
             }
             self.tight_spots.drain(..self.tight_spots.len().saturating_sub(TIGHT_SPOTS));
 
-            let is_thinned = weight > 1.0;
             let threads = rayon::current_num_threads().min(open.len().div_ceil(LEAST_SHARE));
-            workers.resize_with(threads.max(workers.len()), || Worker::new(task, Cells::none(chart.dimension)));
-            // Each batch goes on top of a worker's next generation, and it replaces that by what is left of it.
-            workers[..threads].par_iter_mut().enumerate().for_each(|(thread, worker)| {
-                let firsts = (thread * LANES..open.len()).step_by(threads * LANES);
+            workers.resize_with(threads.max(workers.len()), || Worker::new(task, none()));
+            let examine = |(thread, worker): (usize, &mut Worker)| {
+                let (firsts, mut next) = ((thread * LANES..open.len()).step_by(threads * LANES), Generation::whole(none()));
                 for first in firsts.take_while(|_| !self.budget.is_out_of_time()) {
-                    let batch = first..open.len().min(first + LANES);
-                    batch.clone().for_each(|index| worker.open.push(open.get(index)));
-                    worker.step(batch.len(), self.levels);
+                    generation.step(first..open.len().min(first + LANES), worker, self.levels, &mut next);
                 }
                 if is_thinned {
                     probe_centres(worker, open.iter().skip(thread).step_by(threads * PROBE_SPACING), self.levels);
                 }
-            });
-            open = Cells::none(chart.dimension);
+                next
+            };
+            let parts: Vec<_> = workers[..threads].par_iter_mut().enumerate().map(examine).collect();
+            generation = Generation::whole(none());
+            parts.into_iter().for_each(|part| generation.append(part));
             for worker in &mut workers {
-                std::mem::replace(&mut worker.open, Cells::none(chart.dimension))
-                    .iter()
-                    .for_each(|cell| open.push(cell));
                 worker.stuck.drain(..).for_each(|stuck| self.give_way(task, stuck));
                 self.examined += std::mem::take(&mut worker.examined);
             }
@@ -132,13 +126,11 @@ impl<'a> Scout<'a> {
 fn probe_centres<'a>(worker: &mut Worker, boxes: impl Iterator<Item = Cell<'a>>, levels: Levels) {
     let centre = |(sides, _): Cell| sides.iter().map(|[low, high]| [low.midpoint(*high); 2]).collect();
     let centres: Vec<Vec<_>> = boxes.map(centre).collect();
-    let Some(dimension) = centres.first().map(Vec::len) else { return };
-    let generation = std::mem::replace(&mut worker.open, Cells::none(dimension));
     for batch in centres.chunks(LANES) {
         batch.iter().for_each(|centre| worker.open.push((centre, Paths::ALL)));
         worker.step(batch.len(), levels);
+        worker.open.clear();
     }
-    worker.open = generation;
 }
 
 fn point(chart: &Chart, place: &[f64]) -> Point {

@@ -12,8 +12,9 @@ use crate::system::{Motion, System};
 
 /// A switch is steep if its argument changes this much from the middle of the ranges to their ends.
 const STEEP: f64 = 20.0;
-/// The weight of the ranges' own directions beside a network's. Without them, its cube could overshoot the ranges by far.
-const RANGES: f64 = 0.1;
+/// The weight of the ranges' own directions beside a network's. Without them, its cube could overshoot the ranges by far,
+/// and the dynamics would see long boxes.
+const RANGES: f64 = 0.2;
 
 /// Boxes should be round in the norm `|rows * x|`.
 pub struct Metric {

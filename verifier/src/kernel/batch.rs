@@ -51,6 +51,8 @@ pub struct Findings {
     pub corners: Row,
     /// How many were relaxed. No proof depends on this.
     pub relaxed: Row,
+    /// The remainder of a goal that was not proved, over its margin at the centre. No proof depends on this.
+    pub strain: Row,
     /// For each coordinate, the ends within [-1, 1] outside which the statement holds, on every side of a corner.
     pub remaining: Vec<[Row; 2]>,
     /// For each coordinate, how much halving it should help. No proof depends on this.

@@ -53,6 +53,11 @@ impl Cells {
         self.paths.push(paths);
     }
 
+    pub fn clear(&mut self) {
+        self.sides.clear();
+        self.paths.clear();
+    }
+
     /// Moves the top `count` boxes, or all if there are fewer, to `other` in place of its own.
     pub fn pop_into(&mut self, count: usize, other: &mut Self) {
         let kept = self.len().saturating_sub(count);

@@ -1,7 +1,7 @@
 //! One step of the branch and bound: a box gives way to boxes that hold all that is not proved of it.
 
 use super::Task;
-use super::batch::{Batch, Examiner, Findings, Levels, MOST_CORNERS};
+use super::batch::{Batch, Examiner, Findings, Levels, MOST_CORNERS, Row};
 use super::cells::{Cells, Paths};
 use crate::enclosure::LANES;
 use crate::hints::split;
@@ -75,6 +75,11 @@ impl<'a> Worker<'a> {
                 self.divide(lane);
             }
         }
+    }
+
+    /// The [`Findings::strain`] of the last step.
+    pub fn strains(&self) -> Row {
+        self.findings.strain
     }
 
     /// The box is proved on one combination of its corners' sides, and stays open for any others.
