@@ -56,6 +56,12 @@ pub fn volume(certificate: &Certificate) -> Sampled {
     Sampled { value: whole * mean, error: whole * spread.max(grain) }
 }
 
+/// The same from a single estimate, and over the whole span of any setpoints, as a survey's volume is.
+pub(super) fn rough_volume(certificate: &Certificate) -> f64 {
+    let ranges: Vec<_> = certificate.state_ranges().map(|range| range.map(f64::from)).collect();
+    box_volume(&ranges) * share_inside(certificate, &ranges, &mut Pcg64Mcg::seed_from_u64(0)).0
+}
+
 fn box_volume(ranges: &[[f64; 2]]) -> f64 {
     ranges.iter().map(|[low, high]| high - low).product()
 }

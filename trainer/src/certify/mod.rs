@@ -110,9 +110,8 @@ fn default_method(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), Cert
     }
     let is_worth_trying =
         |prover: &Prover, most| (states <= most || prover.worth() == 0.0) && !prover.schedule.is_stopped();
-    let mut ellipsoid = None;
     if is_worth_trying(prover, MOST_STATES_FOR_BOXES) || states < ALGEBRA_FIRST {
-        ellipsoid = quadratic::prove_best(prover, random);
+        quadratic::prove_best(prover, random);
         quadratic::prove_classical(prover);
     }
     // Each neuron is a nonlinearity of its own to algebra, so there it takes longer than boxes.
@@ -122,9 +121,7 @@ fn default_method(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), Cert
     }
     if is_worth_trying(prover, MOST_STATES_FOR_NETWORKS) {
         neural::search(prover, random)?;
-        if let Some(p) = ellipsoid {
-            quadratic::prove_further(prover, &p);
-        }
+        quadratic::prove_further(prover, random);
     }
     Ok(())
 }

@@ -36,7 +36,7 @@ pub fn search(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyE
     let mut fresh = prover.branch();
     let earlier =
         problem.options.from.and_then(|old| Candidate::parameters_of(&old.network, old.c_max, &training.frame));
-    if let Some((shape, parameters)) = earlier.filter(|_| prover.coverage() < COMPLETE) {
+    if let Some((shape, parameters)) = earlier.filter(|_| prover.coverage() < problem.effort.complete) {
         prover.merge(learn(prover, shape, Some(parameters), &mut random.clone())?);
         if prover.coverage() >= WARM_ENOUGH {
             return Ok(());
@@ -44,7 +44,7 @@ pub fn search(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyE
     }
     for (rung, shape) in problem.effort.shapes.iter().enumerate() {
         let covered = fresh.coverage();
-        if covered >= if rung == 0 { COMPLETE } else { GOOD } || prover.schedule.is_past(deadline::LAST_START) {
+        if covered >= if rung == 0 { problem.effort.complete } else { GOOD } || prover.schedule.is_past(deadline::LAST_START) {
             break;
         }
         let larger = learn(&fresh, within_time(prover, shape), None, random)?;
@@ -56,11 +56,12 @@ pub fn search(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyE
     Ok(())
 }
 
-/// `shape`, or half as wide if the time limit leaves too little for its proof.
+/// `shape`, or down to half as wide if the time limit leaves too little for its proof.
 fn within_time(Prover { problem, schedule, .. }: &Prover, shape: &Shape) -> Shape {
     let (needed, terms) = (NARROWER * problem.effort.boxes, problem.terms_of_a_box(shape.size()));
-    let divisor = if schedule.allows(needed, terms, deadline::PROOF_LENGTH) < needed { 2 } else { 1 };
-    Shape { hidden: shape.hidden.iter().map(|width| width / divisor).collect(), ..*shape }
+    // A narrower network has both fewer boxes and quicker ones.
+    let share = (schedule.allows(needed, terms, deadline::PROOF_LENGTH) / needed).sqrt().max(0.5);
+    Shape { hidden: shape.hidden.iter().map(|&width| (width as f64 * share).ceil() as usize).collect(), ..*shape }
 }
 
 /// Learns networks of one shape, each in a branch of `prover`, and returns the best branch.
@@ -171,7 +172,7 @@ impl Run<'_, '_> {
                     self.learner.go_back_to(&sound.1);
                 }
             }
-            if progress >= 1.0 && planned < 1.0 || self.prover.coverage() >= COMPLETE {
+            if progress >= 1.0 && planned < 1.0 || self.prover.coverage() >= self.prover.problem.effort.complete {
                 break;
             }
         }

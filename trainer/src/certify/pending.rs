@@ -3,7 +3,6 @@
 use super::proposal::{Levels, Proposal, value};
 use super::prover::Prover;
 use crate::tuning::proving::*;
-use crate::tuning::search::COMPLETE;
 
 /// One network's proposals that are not proved yet.
 pub struct Pending {
@@ -53,7 +52,7 @@ impl Pending {
         self.proposals.retain(|proposal| proposal.worth > prover.worth());
         let is_due = |best: &mut Proposal| {
             let is_a_gain = best.worth > WORTH_A_PROOF_ON_THE_WAY * prover.worth()
-                || prover.problem.coverage(best.worth) >= COMPLETE;
+                || prover.problem.coverage(best.worth) >= prover.problem.effort.complete;
             is_a_gain && best.boxes <= self.credit.max(boxes.min(CHEAP))
         };
         let mut chosen = self.proposals.pop_if(is_due);

@@ -147,6 +147,7 @@ impl Proposal {
     /// Measures it with the runtime's own verdicts.
     pub fn measured(self, problem: &Problem) -> Self {
         const STATES: usize = 4096;
+        const FEWEST_INSIDE: f64 = 32.0;
         let (certificate, survey, bytes) = (&self.certificate, &problem.survey, self.certificate.to_bytes());
         let Ok(runtime) = roacert_runtime::Certificate::load(&bytes) else { return self };
         let count_inside = |states: &[f64]| super::measure::count_inside(&runtime, states) as f64;
@@ -156,7 +157,10 @@ impl Proposal {
                 small.volume() * count_inside(&small.uniform_states(STATES, &mut Pcg64Mcg::seed_from_u64(0)))
                     / STATES as f64
             }
-            None => survey.cell * count_inside(&survey.states),
+            None => match count_inside(&survey.states) {
+                ..FEWEST_INSIDE => super::measure::rough_volume(&runtime),
+                count => survey.cell * count,
+            },
         };
         let looseness = match certificate.c_min() {
             Some(c_min) if self.is_about_a_point => inner_set::looseness(problem, &certificate.network, c_min),

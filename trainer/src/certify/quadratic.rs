@@ -34,32 +34,50 @@ pub fn prove_classical(prover: &mut Prover) {
 }
 
 /// Proves the core's own quadratic, which takes moments, and then grows it into the best ellipsoid and proves that.
-/// Returns that ellipsoid's P.
-pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) -> Option<DMatrix<f64>> {
-    let Prover { problem, schedule, .. } = *prover;
-    let (nominal, plant) = (problem.nominal()?, &problem.aim.plant);
-    let halves = DMatrix::from_diagonal(&DVector::from(plant.half_ranges()));
-    let metric =
-        |axes: &DMatrix<f64>| axes.clone().try_inverse().map(|factor| (&factor * &halves).tr_mul(&(factor * &halves)));
-    let axes = first_axes(problem, nominal)?;
-    match metric(&axes) {
+pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
+    let problem = prover.problem;
+    match problem.nominal().and_then(|nominal| metric(problem, &first_axes(problem, nominal)?)) {
         Some(p) if problem.aim.has_inner_set() => _ = prove(prover, &p),
         p => p.into_iter().for_each(|p| prove_as_a_core(prover, &p, problem.cores())),
     }
+    grow(prover, MARGINS, deadline::ELLIPSOID, is_final(problem), random);
+}
+
+/// Where boxes have held down the ellipsoid and every network, one that falls faster takes the final proof's boxes.
+pub fn prove_further(prover: &mut Prover, random: &mut Pcg64Mcg) {
+    let is_plain = |Proposal { certificate, .. }: &Proposal| {
+        certificate.network.layers.is_empty() && certificate.lemmas.is_empty()
+    };
+    if prover.best().is_some_and(is_plain) && prover.is_limited_by_cost() && !prover.schedule.is_stopped() {
+        prover.schedule.forget_pace();
+        grow(prover, WIDE_MARGINS, prover.schedule.after(deadline::FIT_LENGTH), true, random);
+    }
+}
+
+/// The P of the ellipsoid with these axes.
+fn metric(problem: &Problem, axes: &DMatrix<f64>) -> Option<DMatrix<f64>> {
+    let factor = axes.clone().try_inverse()? * DMatrix::from_diagonal(&DVector::from(problem.aim.plant.half_ranges()));
+    Some(factor.tr_mul(&factor))
+}
+
+/// Grows the largest ellipsoid whose V falls by the `margins`, until the `deadline` at most, and proves it.
+fn grow(prover: &mut Prover, margins: [f32; 2], deadline: f64, is_final: bool, random: &mut Pcg64Mcg) -> Option<()> {
+    let Prover { problem, schedule, .. } = *prover;
+    let (nominal, halves) = (problem.nominal()?, problem.aim.plant.half_ranges());
     let exempt = |point: &[f64]| problem.is_in_core(point, SLOWEST_SHARES[0] / 2.0);
     // Along a setpoint the set has no end, so it is no ellipsoid.
     let training = (problem.plant.setpoints == 0).then(|| problem.training_set(Settling::Point(&exempt)));
-    let training = training?.reframed(axes)?;
+    let training = training?.reframed(first_axes(problem, nominal)?)?;
 
-    let jacobian = nominal.jacobian.map_with_location(|i, j, entry| entry * halves[(i, i)] / halves[(j, j)]);
-    let mut learner = EllipsoidLearner::new(training, jacobian, Pcg64Mcg::seed_from_u64(random.random()));
-    let has_time = || !schedule.is_past(deadline::ELLIPSOID);
+    let jacobian = nominal.jacobian.map_with_location(|i, j, entry| entry * halves[i] / halves[j]);
+    let mut learner = EllipsoidLearner::new(training, jacobian, margins, Pcg64Mcg::seed_from_u64(random.random()));
+    let has_time = || !schedule.is_past(deadline);
     let mut volumes = Vec::new();
     while volumes.len() < GROWING_ROUNDS && is_growing(&volumes) && has_time() {
         volumes.push(learner.round(0.0, || !has_time()).1);
     }
     let refining = (0..REFINING_ROUNDS).map(|round| round as f64 / (REFINING_ROUNDS - 1) as f64);
-    let (mut rounds, mut p) = (Vec::from_iter(refining), None);
+    let mut rounds = Vec::from_iter(refining);
     for _ in 0..=REPAIRS {
         // The first round is always run, since it is what hands over the ellipsoid.
         let timely = rounds.iter().enumerate().take_while(|(round, _)| *round == 0 || has_time());
@@ -67,24 +85,14 @@ pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) -> Option<DMatrix<
             timely.map(|(_, &progress)| learner.round(progress, || schedule.is_stopped())).collect();
         // Early rounds look better than they are, since few of their violations are known yet.
         let best = learned.iter().rev().take(REPAIR_ROUNDS).max_by(|a, b| a.1.total_cmp(&b.1));
-        p = best.and_then(|(ellipsoid, _)| metric(&ellipsoid.axes));
-        let level = p.as_ref().and_then(|p| prove(prover, p));
-        if level.is_none_or(|level| level > LEVEL_KEPT) || !has_time() {
+        let level = prove_as(prover, &metric(problem, &best?.0.axes)?, is_final)?;
+        if level > LEVEL_KEPT || !has_time() {
             break;
         }
         learner.heed(prover.take_leads());
         rounds = vec![1.0; REPAIR_ROUNDS + 1];
     }
-    p
-}
-
-/// If the cost of its proof held the best ellipsoid down, and nothing else has beaten it, it takes the final proof's boxes.
-pub fn prove_further(prover: &mut Prover, p: &DMatrix<f64>) {
-    let is_unbeaten = prover.best().map(|best| &best.certificate.network) == network(prover.problem, p).as_ref();
-    if is_unbeaten && prover.is_limited_by_cost() && !prover.schedule.is_stopped() {
-        prover.schedule.forget_pace();
-        prove_as(prover, p, true);
-    }
+    Some(())
 }
 
 /// The axes of a core, or of the linearised loop's ellipsoid. With an inner set, the attractor lies well within that.
@@ -124,8 +132,12 @@ fn is_growing(volumes: &[f64]) -> bool {
 /// Proves the highest level of `z'Pz` that is affordable, for z the state's offset from the equilibrium in half-ranges.
 /// Returns the level of the violation that stopped it, if one did.
 pub fn prove(prover: &mut Prover, p: &DMatrix<f64>) -> Option<f32> {
-    let Problem { options, plant, .. } = prover.problem;
-    prove_as(prover, p, options.method != Method::Default || plant.moving() > MOST_STATES_FOR_NETWORKS)
+    prove_as(prover, p, is_final(prover.problem))
+}
+
+/// Whether no network is likely to follow a quadratic.
+fn is_final(Problem { options, plant, .. }: &Problem) -> bool {
+    options.method != Method::Default || plant.moving() > MOST_STATES_FOR_NETWORKS
 }
 
 /// The same with all of a run's boxes if it `is_final`, and else with a few.

@@ -1,7 +1,7 @@
 //! The clock of a run, its progress reports, and the reasons to stop early.
 
 use super::Options;
-use crate::tuning::deadline::{OF_TIME_LEFT, SECONDS_PER_TERM, TOLERATED_LAG};
+use crate::tuning::deadline::{HURRY, OF_TIME_LEFT, SECONDS_PER_TERM, TOLERATED_LAG};
 use roacert_verifier::{Budget, Estimate, Progress};
 use serde::Serialize;
 use std::sync::Mutex;
@@ -96,7 +96,7 @@ impl<'a> Schedule<'a> {
     pub fn keep_pace(&self, planned: f64, share: f64) -> f64 {
         let by_clock = (self.time_used() / share).min(1.0);
         let is_behind = by_clock > planned + TOLERATED_LAG || by_clock == 1.0 && planned < 1.0;
-        if self.hurries(is_behind) { by_clock } else { planned }
+        if self.hurries(is_behind) { by_clock.powf(HURRY) } else { planned }
     }
 
     /// Runs an estimate, and notes how long its boxes take.

@@ -30,6 +30,8 @@ pub struct EllipsoidLearner<'a> {
     training: TrainingSet<'a>,
     /// Of the motion at the equilibrium, in the file's units.
     jacobian: DMatrix<f64>,
+    /// As [`Loss::margins`].
+    margins: [f32; 2],
     shape: Shape,
     /// Points at or near violations.
     hard: Vec<f64>,
@@ -38,9 +40,9 @@ pub struct EllipsoidLearner<'a> {
 
 impl<'a> EllipsoidLearner<'a> {
     /// Starts from the unit ball of the training set's coordinates.
-    pub fn new(training: TrainingSet<'a>, jacobian: DMatrix<f64>, random: Pcg64Mcg) -> Self {
+    pub fn new(training: TrainingSet<'a>, jacobian: DMatrix<f64>, margins: [f32; 2], random: Pcg64Mcg) -> Self {
         let shape = Shape { inputs: jacobian.nrows(), hidden: Vec::new(), outputs: 0 };
-        Self { training, jacobian, shape, hard: Vec::new(), random }
+        Self { training, jacobian, margins, shape, hard: Vec::new(), random }
     }
 
     /// Adds the verifier's counterexamples to the hard points.
@@ -84,14 +86,14 @@ impl<'a> EllipsoidLearner<'a> {
     }
 
     fn loss(&self, progress: f64) -> Loss {
-        let (onset, margins) = (between(tuning::ONSET, progress) as f32, tuning::MARGINS);
+        let onset = between(tuning::ONSET, progress) as f32;
         Loss {
             fit: 0.0,
             reward: 0.0,
             blur: 1.0,
             penalty: tuning::PENALTY * onset,
             onset,
-            margins,
+            margins: self.margins,
             prop: 0.0,
             flatten: 0.0,
             inner: matches!(self.training.settling, Settling::Near(..)).then_some(tuning::INNER_LEVEL),

@@ -28,6 +28,8 @@ pub struct Effort {
     pub rounds: usize,
     /// Further rounds for a set that is still small. With more states, the proof needs that time.
     pub more_rounds: usize,
+    /// Learning ends at this coverage. Samples can't measure what is left or, with a policy, its rounds are too dear for that.
+    pub complete: f64,
     /// The loss's blur and onset in the first round and the last. Sharp ones need dense samples, so few states.
     pub blur: [f64; 2],
     pub onset: [f64; 2],
@@ -112,6 +114,7 @@ impl Effort {
                 3..=4 => 50,
                 _ => 0,
             },
+            complete: if plant.has_networks { 0.99 } else { 0.998 },
             blur: [0.1, blur],
             onset: [0.1, onset],
             shortfall: [0.3, shortfall],

@@ -23,7 +23,7 @@ pub mod deadline {
     /// The longest that simulating each state's reach may take.
     pub const REACH_LENGTH: f64 = 0.2;
     /// The longest that a first fit, a quadratic's proof and the final proof may take.
-    pub const FIT_LENGTH: f64 = 0.1;
+    pub const FIT_LENGTH: f64 = 0.06;
     pub const QUADRATIC_LENGTH: f64 = 0.15;
     pub const PROOF_LENGTH: f64 = 0.6;
     /// A quadratic that no network is likely to beat may take longer, but leaves time for another.
@@ -32,6 +32,8 @@ pub mod deadline {
     pub const OF_TIME_LEFT: f64 = 0.85;
     /// Rounds may lag the clock by this share of their number before they are hurried. The first always lags.
     pub const TOLERATED_LAG: f64 = 0.1;
+    /// Hurried rounds go by this power of the clock, since the sharp late ones gain most.
+    pub const HURRY: f64 = 0.6;
     /// Until it is measured: the seconds that a box takes, for each weight and each term of a Taylor model.
     pub const SECONDS_PER_TERM: f64 = 3e-10;
 }
@@ -51,6 +53,8 @@ pub mod ellipsoid {
     pub const ONSET: [f64; 2] = [0.05, 0.01];
     pub const MARGINS: [f32; 2] = [0.0, 0.05];
     pub const PENALTY: f32 = 0.05;
+    /// The margins where its proof is dear. The largest ellipsoid barely falls at any depth, which takes small boxes throughout.
+    pub const WIDE_MARGINS: [f32; 2] = [0.3, 0.5];
     /// Evaluations of the loss in a round.
     pub const EVALUATIONS: usize = 100;
     /// Hard points that are kept from round to round.
@@ -283,16 +287,14 @@ pub mod search {
     pub const WARM_START: f64 = 0.75;
     /// If it reaches this coverage, a fresh one could not add a point.
     pub const WARM_ENOUGH: f64 = 0.99;
-    /// Learning ends at this coverage: samples can't measure what is left.
-    pub const COMPLETE: f64 = 0.998;
     /// A larger network is tried below this coverage, and kept if it adds `WORTH_THE_SIZE` of the basin.
     pub const GOOD: f64 = 0.965;
     pub const WORTH_THE_SIZE: f64 = 0.005;
     /// A set is still small below this coverage. Further rounds then begin this far in.
     pub const SMALL: f64 = 0.9;
     pub const SECOND_WIND: f64 = 0.6;
-    /// Under a time limit a network is half as wide if less than this share of its boxes would fit.
-    pub const NARROWER: f64 = 0.25;
+    /// Under a time limit a network is narrower if less than this share of its boxes would fit.
+    pub const NARROWER: f64 = 0.75;
     /// A network whose level has not passed `STUCK_LEVEL` in its first rounds never recovers, and is restarted.
     pub const PROBATION: usize = 4;
     pub const STUCK_LEVEL: f32 = 0.15;

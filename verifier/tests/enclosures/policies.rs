@@ -134,6 +134,29 @@ fn weighing_back_bounds_the_error_of_any_expressions() {
     check(sharing, false, 1000).checked_at_least(0.01);
 }
 
+/// A corner's own error hides a small wrong gain from the oracle, but not from the corner's mirror image.
+#[test]
+fn a_minimum_passes_on_errors_as_the_mirrored_maximum_does() {
+    let mut compared = Tally::default();
+    for (seed, mut random) in seeds(100) {
+        let (boxes, mut graph) = (Boxes::new(&mut random, 2, 1, 0.7, 0.0), Graph::default());
+        let weights = [(); 2].map(|()| random.form(boxes.chart.dimension, 0.0));
+        let [a, b] = [0, 1].map(|i| graph.push(Node::State(i))).map(|state| graph.unary(Unary::Tanh, state));
+        let [minus_a, minus_b] = [a, b].map(|operand| graph.unary(Unary::Neg, operand));
+        let maximum = graph.binary(Binary::Max, minus_a, minus_b);
+        let [direct, mirrored] = [graph.binary(Binary::Min, a, b), graph.unary(Unary::Neg, maximum)].map(|minimum| {
+            let tape = Tape::new(&graph, &[minimum, a], 2, 1);
+            on_each_level!(simd => enclose(simd, &tape, &boxes, &weights))
+        });
+        for (direct, mirrored) in direct.iter().flatten().zip(mirrored.iter().flatten()) {
+            let [direct, mirrored] = [direct, mirrored].map(|said| said.bounds[1]);
+            compared.count(direct > 1e-4);
+            assert!(direct <= 1e-4 || (direct / mirrored - 1.0).abs() < 1e-6, "seed {seed}: {direct} and {mirrored}");
+        }
+    }
+    compared.checked_at_least(0.05);
+}
+
 #[test]
 fn where_layers_cancel_exactly_their_rounding_is_left() {
     let cancelling = |random: &mut Random, graph: &mut Graph, leaves: &[Id]| {
