@@ -15,13 +15,15 @@ pub struct Pending {
     fewest: f64,
     /// The terms that a box of their proofs computes.
     terms: f64,
+    /// The power of its boxes that a proposal's volume goes as, when its level is lowered.
+    volume_by_boxes: f64,
     /// Whether a final proof has succeeded.
     has_proved: bool,
 }
 
 impl Pending {
     pub fn new(aimed: f64, terms: f64) -> Self {
-        Self { proposals: Vec::new(), credit: 0.0, aimed, fewest: f64::INFINITY, terms, has_proved: false }
+        Self { proposals: Vec::new(), credit: 0.0, aimed, fewest: f64::INFINITY, terms, volume_by_boxes: VOLUME_BY_BOXES, has_proved: false }
     }
 
     /// The boxes that the final proof should take. Rough dynamics make even the smoothest network dear, and get more.
@@ -40,7 +42,8 @@ impl Pending {
 
     /// Ranks a proposal by its worth, less if its level would have to come down to fit `boxes`.
     pub fn add(&mut self, proposal: Proposal, boxes: f64) {
-        let merit = |one: &Proposal| one.worth / (one.boxes / (EXPECTED_EXCESS * boxes)).max(1.0).powf(VOLUME_BY_BOXES);
+        let power = self.volume_by_boxes;
+        let merit = |one: &Proposal| one.worth / (one.boxes / (EXPECTED_EXCESS * boxes)).max(1.0).powf(power);
         self.proposals.push(proposal);
         self.proposals.sort_by(|a, b| merit(a).total_cmp(&merit(b)));
         self.proposals.drain(..self.proposals.len().saturating_sub(MOST_PENDING));
@@ -57,8 +60,8 @@ impl Pending {
         };
         let mut chosen = self.proposals.pop_if(is_due);
         let is_far_ahead = |best: &&Proposal| best.worth > FAR_AHEAD * prover.worth() && self.credit > 0.1 * boxes;
-        if let Some(best) = self.best().filter(is_far_ahead).filter(|_| chosen.is_none()) {
-            chosen = cut_down(prover, best, self.credit).filter(|cut| cut.worth * FAR_AHEAD > best.worth);
+        if let Some(best) = self.best().filter(is_far_ahead).filter(|_| chosen.is_none()).cloned() {
+            chosen = self.cut_down(prover, &best, self.credit).filter(|cut| cut.worth * FAR_AHEAD > best.worth);
             self.credit = 0.0;
         }
         if let Some(proposal) = chosen.filter(|proposal| proposal.worth > prover.worth()) {
@@ -121,10 +124,10 @@ impl Pending {
                 return Some(best);
             }
             // The time left keeps shrinking, so this leaves some room.
-            match cut_down(prover, &best, 0.9 * boxes) {
+            match self.cut_down(prover, &best, 0.9 * boxes) {
                 Some(cut) if best.boxes > within_reach || cut.worth >= WORTH_A_CUT * best.worth => {
-                    // Those behind it that are too dear as well would do no better.
-                    self.proposals.retain(|proposal| proposal.boxes <= boxes);
+                    // Those behind it that are dearer still would do no better.
+                    self.proposals.retain(|proposal| proposal.boxes <= boxes.max(best.boxes / TELLING_CUT));
                     self.add(cut, boxes / EXPECTED_EXCESS)
                 }
                 // Where most boxes lie deep in the set, a lower level loses much and saves little.
@@ -133,9 +136,13 @@ impl Pending {
             }
         }
     }
-}
 
-/// The proposal at a lower level, whose proof should take at most `boxes`.
-fn cut_down(prover: &mut Prover, proposal: &Proposal, boxes: f64) -> Option<Proposal> {
-    prover.afford(&proposal.certificate.network, proposal.levels(0.99 * proposal.certificate.c_max), boxes)
+    /// The proposal at a lower level, whose proof should take at most `boxes`.
+    fn cut_down(&mut self, prover: &mut Prover, whole: &Proposal, boxes: f64) -> Option<Proposal> {
+        let cut = prover.afford(&whole.certificate.network, whole.levels(0.99 * whole.certificate.c_max), boxes)?;
+        if whole.boxes > TELLING_CUT * cut.boxes && cut.worth > 0.0 {
+            self.volume_by_boxes = ((whole.worth / cut.worth).ln() / (whole.boxes / cut.boxes).ln()).max(VOLUME_BY_BOXES);
+        }
+        Some(cut)
+    }
 }

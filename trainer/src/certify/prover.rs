@@ -4,7 +4,7 @@ use super::funnel::Funnel;
 use super::problem::Problem;
 use super::proposal::{Levels, Proposal};
 use super::{Schedule, Stage};
-use crate::tuning::proving::{CHEAP, COUNTEREXAMPLES, MOST_CUTS, WORTH_A_CUT, WORTH_RECOUNTING};
+use crate::tuning::proving::{CHEAP, COUNTEREXAMPLES, MOST_CUTS, OVERSHOT, WORTH_A_CUT, WORTH_RECOUNTING};
 use roacert_verifier::network::Network;
 use roacert_verifier::{Budget, Estimate, Failure, Obligation, Outcome, Point, Report, estimate_boxes, tighten};
 
@@ -110,18 +110,20 @@ impl<'a> Prover<'a> {
         let mut too_dear: Option<(f32, f64)> = None;
         for _ in 0..MOST_CUTS {
             let proposal = self.assess(network, levels)?;
-            if proposal.boxes <= boxes {
-                return Some(proposal);
+            // The cost goes as a power of the level, which is steepest just below a violation.
+            let (c_max, cost) = (proposal.certificate.c_max, proposal.boxes);
+            let power = too_dear.map_or(20.0, |(level, last)| (last / cost).ln() / f64::from(level / c_max).ln());
+            levels.start = c_max * (0.9 * boxes / cost).powf(1.0 / power.clamp(2.0, 20.0)).max(0.35) as f32;
+            if cost <= boxes {
+                let has_overshot = too_dear.is_some_and(|(level, _)| levels.start < level) && cost < OVERSHOT * boxes;
+                let between = has_overshot.then(|| self.assess(network, levels)).flatten();
+                return between.filter(|higher| higher.boxes <= boxes && higher.worth > proposal.worth).or(Some(proposal));
             }
             self.forgone = self.forgone.max(proposal.worth);
             if proposal.worth <= self.worth() {
                 break;
             }
-            // The cost goes as a power of the level, which is steepest just below a violation.
-            let (c_max, cost) = (proposal.certificate.c_max, proposal.boxes);
-            let power = too_dear.map_or(20.0, |(level, last)| (last / cost).ln() / f64::from(level / c_max).ln());
-            levels.start = c_max * (0.9 * boxes / cost).powf(1.0 / power.clamp(2.0, 20.0)).clamp(0.35, 0.99) as f32;
-            too_dear = Some((c_max, cost));
+            (levels.start, too_dear) = (levels.start.min(0.99 * c_max), Some((c_max, cost)));
         }
         None
     }

@@ -327,7 +327,7 @@ pub mod proving {
     pub const HEADROOM: f64 = 5.0;
     pub const AMPLE: f64 = 1.6e7;
     /// No proof is begun that is expected to take more, which is a few minutes, unless learning aimed that high.
-    pub const MOST: f64 = 3e7;
+    pub const MOST: f64 = 2.4e7;
     /// Proofs during learning take this share of the final proof's boxes, so that an early stop has something to keep.
     pub const ON_THE_WAY: f64 = 0.3;
     /// They are run only for a set that is this many times the last.
@@ -337,8 +337,10 @@ pub mod proving {
     /// How far a proof may be expected to pass the boxes that learning aimed at, and how far it may really.
     pub const EXPECTED_EXCESS: f64 = 1.5;
     pub const MOST_EXCESS: f64 = 3.0;
-    /// A set's volume goes roughly as this power of its proof's boxes, when its level is lowered.
+    /// A set's volume goes roughly as this power of its proof's boxes, when its level is lowered. A cut that saves this
+    /// factor in boxes measures the power, which in a stiff loop is over 1.
     pub const VOLUME_BY_BOXES: f64 = 0.2;
+    pub const TELLING_CUT: f64 = 1.5;
     /// A dear proposal that is within reach is cut down only if it keeps this much of its worth.
     pub const WORTH_A_CUT: f64 = 0.9;
     /// While learning may go on, a proof gives up rather than keep less than this share of its level.
@@ -361,6 +363,8 @@ pub mod proving {
     pub const WORTH_RECOUNTING: f64 = 1e5;
     /// The lower levels that are tried for a proof that is too dear.
     pub const MOST_CUTS: usize = 12;
+    /// One that leaves a proof with under this share of its boxes is followed by a try in between.
+    pub const OVERSHOT: f64 = 0.75;
     /// A core shrinks by this factor until V on its rim is under this share of the set's level.
     pub const CORE_ROOM: f64 = 0.7;
     /// The latest counterexamples of a proof that go to the learner.
