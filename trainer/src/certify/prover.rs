@@ -4,6 +4,8 @@ use super::funnel::Funnel;
 use super::problem::Problem;
 use super::proposal::{Levels, Proposal};
 use super::{Schedule, Stage};
+use crate::learn::learner::Leads;
+use crate::simulate::Plant;
 use crate::tuning::proving::{CHEAP, COUNTEREXAMPLES, MOST_CUTS, OVERSHOT, WORTH_A_CUT, WORTH_RECOUNTING};
 use roacert_verifier::network::Network;
 use roacert_verifier::{Budget, Estimate, Failure, Obligation, Outcome, Point, Report, estimate_boxes, tighten};
@@ -18,7 +20,7 @@ pub struct Prover<'a> {
     /// The most worth that was passed over because its proof was too dear.
     forgone: f64,
     /// Counterexamples and tight spots, until a learner takes them.
-    leads: Vec<f64>,
+    leads: Leads,
     /// Why the last proof that failed did.
     failure: Option<Failure>,
     funnel: Funnel,
@@ -34,7 +36,7 @@ pub struct Proved {
 impl<'a> Prover<'a> {
     pub fn new(problem: &'a Problem<'a>, schedule: &'a Schedule<'a>) -> Self {
         let funnel = Funnel::default();
-        Self { problem, schedule, best: None, baseline: 0.0, forgone: 0.0, leads: Vec::new(), failure: None, funnel }
+        Self { problem, schedule, best: None, baseline: 0.0, forgone: 0.0, leads: Leads::default(), failure: None, funnel }
     }
 
     /// A prover for a search of its own, which has this one's best to beat.
@@ -79,8 +81,8 @@ impl<'a> Prover<'a> {
         self.problem.coverage(self.worth())
     }
 
-    /// The points at which proofs have failed or laboured since the last call, as one flat list.
-    pub fn take_leads(&mut self) -> Vec<f64> {
+    /// The points at which proofs have failed or laboured since the last call.
+    pub fn take_leads(&mut self) -> Leads {
         std::mem::take(&mut self.leads)
     }
 
@@ -176,33 +178,28 @@ impl<'a> Prover<'a> {
         let estimate =
             self.schedule.timed(|budget| estimate_boxes(&mut proposal.certificate, proposal.retreat, budget));
         self.note(proposal, &estimate.setbacks);
-        estimate.tight_spots.iter().for_each(|point| self.keep(point));
+        self.leads.all.extend(estimate.tight_spots.iter().flat_map(|point| samples(self.problem.plant, point)));
         estimate
     }
 
     fn note(&mut self, proposal: &mut Proposal, setbacks: &[Failure]) {
-        setbacks
-            .iter()
-            .rev()
-            .take(COUNTEREXAMPLES)
-            .flat_map(|setback| &setback.point)
-            .for_each(|point| self.keep(point));
+        let latest = setbacks.iter().rev().take(COUNTEREXAMPLES).flat_map(|setback| &setback.point);
+        let latest = latest.map(|point| samples(self.problem.plant, point));
+        self.leads.deepest.extend(latest.clone().take(1).flatten());
+        self.leads.all.extend(latest.flatten());
         proposal.obstacle = setbacks.last().cloned().or(proposal.obstacle.take());
     }
+}
 
-    /// Keeps a point for the learner.
-    fn keep(&mut self, Point { state, parameters }: &Point) {
-        // A face's exact end may be a rounding away from the simulated one.
-        let snapped = |(&x, &[low, high]): (&f64, &[f64; 2])| match (x - low) / (high - low) {
-            ..1e-9 => low,
-            0.999_999_999.. => high,
-            _ => x,
-        };
-        let plant = self.problem.plant;
-        for disturbances in plant.patterns().into_iter().filter(|_| state.len() + parameters.len() == plant.dimension())
-        {
-            let point = state.iter().chain(parameters).zip(plant.ranges.iter().chain(&plant.parameters));
-            self.leads.extend(point.map(snapped).chain(disturbances));
-        }
-    }
+/// A point of the verifier's as a learner's, under each pattern of the disturbances.
+fn samples(plant: &Plant, Point { state, parameters }: &Point) -> Vec<f64> {
+    // A face's exact end may be a rounding away from the simulated one.
+    let snapped = |(&x, &[low, high]): (&f64, &[f64; 2])| match (x - low) / (high - low) {
+        ..1e-9 => low,
+        0.999_999_999.. => high,
+        _ => x,
+    };
+    let point = state.iter().chain(parameters).zip(plant.ranges.iter().chain(&plant.parameters)).map(snapped);
+    let patterns = plant.patterns().into_iter().filter(|_| state.len() + parameters.len() == plant.dimension());
+    patterns.flat_map(|disturbances| point.clone().chain(disturbances)).collect()
 }

@@ -89,7 +89,7 @@ fn grow(prover: &mut Prover, margins: [f32; 2], deadline: f64, is_final: bool, r
         if level > LEVEL_KEPT || !has_time() {
             break;
         }
-        learner.heed(prover.take_leads());
+        learner.heed(prover.take_leads().all);
         rounds = vec![1.0; REPAIR_ROUNDS + 1];
     }
     Some(())

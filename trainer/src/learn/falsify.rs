@@ -62,7 +62,10 @@ pub fn falsify(
                 } else if fails {
                     inner = inner.max(value);
                 }
-                let height = loss.rate_and_room(value, change, role, rim);
+                // Where a stiff loop moves fast, a violation is a needle in V's rate but a broad hill in the angle between the
+                // motion and V's gradient. So every other pack divides the rate by all of the speed.
+                let softness = if index % 2 == 0 { role.softness.powi(2) } else { role.softness };
+                let height = loss.rate_and_room(value, change, Role { softness, ..role }, rim);
                 if soft_min(height, ridge) > soft_min(heights[k], ridge) {
                     (heights[k], lengths[k]) = (height, (lengths[k] * GROWTH).min(LONGEST_STEP));
                     point.copy_from_slice(trial);

@@ -29,6 +29,8 @@ pub struct Learner<'a> {
     hard: Vec<f64>,
     /// Points from the verifier, which the falsifier starts from next.
     leads: Vec<f64>,
+    /// Violations that only the verifier found. They come back, so the falsifier keeps starting from them.
+    missed: Vec<f64>,
     /// The optimiser, with the parameters.
     optimiser: Bfgs,
     /// The coverage to give up for a network that is e times smoother.
@@ -37,6 +39,14 @@ pub struct Learner<'a> {
     severity: f64,
     /// Present where the loop settles near a point.
     inner: Option<InnerSet<'a>>,
+}
+
+/// Where proofs have failed or laboured, as flat lists of points.
+#[derive(Default)]
+pub struct Leads {
+    pub all: Vec<f64>,
+    /// The counterexample at which each proof's level came to rest.
+    pub deepest: Vec<f64>,
 }
 
 /// How a round left the network, going by samples.
@@ -73,6 +83,7 @@ impl<'a> Learner<'a> {
             pool,
             hard: Vec::new(),
             leads: Vec::new(),
+            missed: Vec::new(),
             optimiser,
             thrift: effort.thrift,
             severity: learning::SEVERITIES[0],
@@ -243,8 +254,9 @@ impl<'a> Learner<'a> {
     }
 
     /// Adds the verifier's counterexamples to the hard samples.
-    pub fn heed(&mut self, points: impl IntoIterator<Item = f64>) {
-        self.leads.extend(points);
+    pub fn heed(&mut self, Leads { all, deepest }: Leads) {
+        self.missed.extend(deepest);
+        self.leads.extend(all);
         self.hard.extend(&self.leads);
     }
 
@@ -346,6 +358,7 @@ impl<'a> Learner<'a> {
             resample(&self.pool.0, falsifier::SCREENED[1] * count, 0.03),
         );
         let (unsorted, old) = (resample(&self.pool.0, count, 0.03), resample(&self.hard, 2 * count, 0.01));
+        let missed = resample(&self.missed, count, 0.003);
         for point in on_faces.chunks_mut(width) {
             let face = self.random.random_range(0..2 * n);
             point[face / 2] = plant.ranges[face / 2][face % 2];
@@ -358,7 +371,7 @@ impl<'a> Learner<'a> {
         let suspects = [([inside, anywhere].concat(), 3 * count), (on_faces, 3 * count / 2), (near, count / 2)];
         let suspects = suspects.map(|(points, count)| self.hardest(&points, count, loss, weights));
         let leads = std::mem::take(&mut self.leads);
-        [suspects.concat(), unsorted, old, self.hardest(&leads, 2 * count, loss, weights)].concat()
+        [missed, suspects.concat(), unsorted, old, self.hardest(&leads, 2 * count, loss, weights)].concat()
     }
 
     fn hardest(&self, points: &[f64], count: usize, loss: &Loss, weights: &[f32]) -> Vec<f64> {
