@@ -24,6 +24,17 @@ fn prove_all(folder: &str, quick: bool) -> usize {
 }
 
 #[test]
+fn a_sample_of_its_boxes_tells_the_size_of_a_proof() {
+    use roacert_verifier::{Budget, Retreat, estimate_boxes, verify};
+    let mut certificate = Certificate::from_bytes(&std::fs::read(repository("certs/cart-pole.cert")).unwrap()).unwrap();
+    let retreat = Retreat { step: 0.0, floor: certificate.c_max, inner: 0.0 };
+    let estimate = estimate_boxes(&mut certificate, retreat, &Budget::default());
+    let (estimated, counted) = (estimate.boxes.unwrap(), verify(&certificate, &Budget::default()).boxes);
+    assert!(2 * estimate.examined < counted, "{} of {counted} were examined", estimate.examined);
+    assert!((estimated / counted as f64 - 1.0).abs() < 0.2, "{estimated} against {counted}");
+}
+
+#[test]
 fn the_quick_shipped_certificates_are_proved_again() {
     assert!(prove_all("certs", true) >= 12);
 }

@@ -44,7 +44,9 @@ pub fn search(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyE
     }
     for (rung, shape) in problem.effort.shapes.iter().enumerate() {
         let covered = fresh.coverage();
-        if covered >= if rung == 0 { problem.effort.complete } else { GOOD } || prover.schedule.is_past(deadline::LAST_START) {
+        if covered >= if rung == 0 { problem.effort.complete } else { GOOD }
+            || prover.schedule.is_past(deadline::LAST_START)
+        {
             break;
         }
         let larger = learn(&fresh, within_time(prover, shape), None, random)?;

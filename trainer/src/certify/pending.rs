@@ -23,7 +23,15 @@ pub struct Pending {
 
 impl Pending {
     pub fn new(aimed: f64, terms: f64) -> Self {
-        Self { proposals: Vec::new(), credit: 0.0, aimed, fewest: f64::INFINITY, terms, volume_by_boxes: VOLUME_BY_BOXES, has_proved: false }
+        Self {
+            proposals: Vec::new(),
+            credit: 0.0,
+            aimed,
+            fewest: f64::INFINITY,
+            terms,
+            volume_by_boxes: VOLUME_BY_BOXES,
+            has_proved: false,
+        }
     }
 
     /// The boxes that the final proof should take. Rough dynamics make even the smoothest network dear, and get more.
@@ -141,7 +149,8 @@ impl Pending {
     fn cut_down(&mut self, prover: &mut Prover, whole: &Proposal, boxes: f64) -> Option<Proposal> {
         let cut = prover.afford(&whole.certificate.network, whole.levels(0.99 * whole.certificate.c_max), boxes)?;
         if whole.boxes > TELLING_CUT * cut.boxes && cut.worth > 0.0 {
-            self.volume_by_boxes = ((whole.worth / cut.worth).ln() / (whole.boxes / cut.boxes).ln()).max(VOLUME_BY_BOXES);
+            self.volume_by_boxes =
+                ((whole.worth / cut.worth).ln() / (whole.boxes / cut.boxes).ln()).max(VOLUME_BY_BOXES);
         }
         Some(cut)
     }

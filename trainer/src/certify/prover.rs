@@ -19,7 +19,7 @@ pub struct Prover<'a> {
     baseline: f64,
     /// The most worth that was passed over because its proof was too dear.
     forgone: f64,
-    /// Counterexamples and tight spots, until a learner takes them.
+    /// Counterexamples, until a learner takes them.
     leads: Leads,
     /// Why the last proof that failed did.
     failure: Option<Failure>,
@@ -36,7 +36,16 @@ pub struct Proved {
 impl<'a> Prover<'a> {
     pub fn new(problem: &'a Problem<'a>, schedule: &'a Schedule<'a>) -> Self {
         let funnel = Funnel::default();
-        Self { problem, schedule, best: None, baseline: 0.0, forgone: 0.0, leads: Leads::default(), failure: None, funnel }
+        Self {
+            problem,
+            schedule,
+            best: None,
+            baseline: 0.0,
+            forgone: 0.0,
+            leads: Leads::default(),
+            failure: None,
+            funnel,
+        }
     }
 
     /// A prover for a search of its own, which has this one's best to beat.
@@ -81,7 +90,7 @@ impl<'a> Prover<'a> {
         self.problem.coverage(self.worth())
     }
 
-    /// The points at which proofs have failed or laboured since the last call.
+    /// The points at which proofs have failed since the last call.
     pub fn take_leads(&mut self) -> Leads {
         std::mem::take(&mut self.leads)
     }
@@ -119,7 +128,9 @@ impl<'a> Prover<'a> {
             if cost <= boxes {
                 let has_overshot = too_dear.is_some_and(|(level, _)| levels.start < level) && cost < OVERSHOT * boxes;
                 let between = has_overshot.then(|| self.assess(network, levels)).flatten();
-                return between.filter(|higher| higher.boxes <= boxes && higher.worth > proposal.worth).or(Some(proposal));
+                return between
+                    .filter(|higher| higher.boxes <= boxes && higher.worth > proposal.worth)
+                    .or(Some(proposal));
             }
             self.forgone = self.forgone.max(proposal.worth);
             if proposal.worth <= self.worth() {
@@ -178,7 +189,6 @@ impl<'a> Prover<'a> {
         let estimate =
             self.schedule.timed(|budget| estimate_boxes(&mut proposal.certificate, proposal.retreat, budget));
         self.note(proposal, &estimate.setbacks);
-        self.leads.all.extend(estimate.tight_spots.iter().flat_map(|point| samples(self.problem.plant, point)));
         estimate
     }
 

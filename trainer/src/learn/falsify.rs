@@ -6,9 +6,7 @@ use super::loss::Loss;
 use super::training_set::TrainingSet;
 use crate::tuning::between;
 use crate::tuning::falsifier::*;
-use nalgebra::{DMatrix, DVector};
 use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
@@ -48,7 +46,7 @@ pub fn falsify(
         let (mut level, mut inner) = (f32::MAX, 0f32);
         let mut heights = vec![[f32::MIN; 2]; points.len() / width];
         let mut lengths: Vec<_> = heights.iter().map(|_| between(FIRST_STEPS, random.random())).collect();
-        let (mut trials, mut stride) = (points.to_vec(), Stride::new(training.plant.states(), heights.len()));
+        let mut trials = points.to_vec();
         for step in (0..=steps).take_while(|&step| step == 0 || !stop()) {
             let batch = training.batch(&trials, |_, role| role);
             let ridge = between(RIDGE, step as f64 / steps as f64) as f32;
@@ -69,7 +67,6 @@ pub fn falsify(
                 if soft_min(height, ridge) > soft_min(heights[k], ridge) {
                     (heights[k], lengths[k]) = (height, (lengths[k] * GROWTH).min(LONGEST_STEP));
                     point.copy_from_slice(trial);
-                    stride.succeeded(k);
                 } else {
                     lengths[k] *= SHRINKAGE;
                 }
@@ -84,13 +81,13 @@ pub fn falsify(
             }
             trials.copy_from_slice(points);
             let flips = training.plant.disturbances > 0 && step % 3 == 0;
-            for (k, trial) in trials.chunks_mut(width).enumerate() {
-                training.shift(trial, stride.draw(k, &mut random), if flips { 0.0 } else { lengths[k] }, &mut random);
+            for (trial, &length) in trials.chunks_mut(width).zip(&lengths) {
                 if flips {
                     training.flip(trial, &mut random);
+                } else {
+                    training.nudge(trial, length, &mut random);
                 }
             }
-            stride.adapt();
             training.snap(&mut trials, |k| if random.random() { SNAP_REACH * lengths[k] } else { 0.0 });
         }
         (level, inner)
@@ -114,48 +111,4 @@ pub fn hardest(training: &TrainingSet, kernel: Kernel, loss: &Loss, points: &[f6
     let mut ranked: Vec<_> = violations.zip(points.chunks(training.plant.width())).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     ranked.iter().take(count).flat_map(|(_, point)| *point).copied().collect()
-}
-
-/// The distribution of a pack's steps. It leans towards those that succeed, since a stiff loop fails
-/// only on thin sheets, which round steps can't follow.
-struct Stride {
-    /// A square root of the covariance.
-    axes: DMatrix<f64>,
-    /// Each climber's last step, as a column.
-    steps: DMatrix<f64>,
-    /// The covariance, with the successful steps since.
-    moment: DMatrix<f64>,
-    noise: DVector<f64>,
-}
-
-impl Stride {
-    fn new(states: usize, climbers: usize) -> Self {
-        let round = DMatrix::identity(states, states);
-        Self {
-            axes: round.clone(),
-            steps: DMatrix::zeros(states, climbers),
-            moment: round,
-            noise: DVector::zeros(states),
-        }
-    }
-
-    fn draw(&mut self, climber: usize, random: &mut impl RngExt) -> &[f64] {
-        self.noise.apply(|entry| *entry = random.sample(StandardNormal));
-        self.axes.mul_to(&self.noise, &mut self.steps.column_mut(climber));
-        &self.steps.as_slice()[climber * self.noise.len()..][..self.noise.len()]
-    }
-
-    fn succeeded(&mut self, climber: usize) {
-        let step = self.steps.column(climber);
-        self.moment.ger(LEANING, &step, &step, 1.0);
-    }
-
-    fn adapt(&mut self) {
-        let n = self.noise.len();
-        self.moment *= n as f64 / self.moment.trace();
-        // No direction dies out.
-        if let Some(root) = (&self.moment + DMatrix::identity(n, n) * 1e-4).cholesky() {
-            self.axes = root.unpack();
-        }
-    }
 }

@@ -2,7 +2,7 @@
 
 use super::batch::{Batch, Role};
 use super::shape::Frame;
-use crate::simulate::{Barrier, End, Plant, Survey};
+use crate::simulate::{Barrier, Plant, Survey};
 use crate::tuning::inner::SETPOINT_STRETCH;
 use crate::tuning::learning::ROUNDING;
 use nalgebra::{DMatrix, DVector};
@@ -147,26 +147,16 @@ impl<'a> TrainingSet<'a> {
         let mut costs: Vec<_> = survey.costs.iter().flatten().copied().collect();
         costs.sort_by(f64::total_cmp);
         let typical = costs.get(costs.len() * 9 / 10).copied().unwrap_or(1.0);
-        let mut points = self.with_parameters(&survey.states, random);
-        let mut further = self.under_way(survey.costs.len() * 3 / 10, random);
-        if !self.plant.switching.is_empty() {
-            let basin = points.chunks(self.plant.width()).zip(&survey.costs).filter(|(_, cost)| cost.is_some());
-            let spare = basin.map(|(point, _)| point).chain(further.chunks(self.plant.width()));
-            let mut on_surfaces: Vec<_> = spare.step_by(3).flatten().copied().collect();
-            self.snap(&mut on_surfaces, |_| f64::INFINITY);
-            further.extend(on_surfaces);
-        }
-        points.extend(further);
+        let points = self.with_parameters(&survey.states, random);
         let weight = 1.0 / costs.len().max(1) as f32;
-        let batch = self.batch(&points, |index, role| match survey.costs.get(index) {
-            None => Role { vigilance: weight, ..role },
-            Some(&Some(cost)) => Role {
+        let batch = self.batch(&points, |index, role| match survey.costs[index] {
+            Some(cost) => Role {
                 vigilance: weight,
                 share: weight,
                 target: self.target(&points[index * self.plant.width()..], (1.3 * cost / typical).tanh()),
                 ..role
             },
-            Some(None) => Role { vigilance: weight, bias: Role::FORBIDDEN, gain: 0.0, ..role },
+            None => Role { vigilance: weight, bias: Role::FORBIDDEN, gain: 0.0, ..role },
         });
         (points, batch)
     }
@@ -189,25 +179,6 @@ impl<'a> TrainingSet<'a> {
         (self.plant.distance_to(point, &self.survey.attractor) - 0.008).max(0.0)
     }
 
-    /// About `count` points a little way along trajectories of the basin. In a stiff loop these lie
-    /// on the thin set where the fast states have died out, and where V falls slowest.
-    pub fn under_way(&self, count: usize, random: &mut impl RngExt) -> Vec<f64> {
-        let basin: Vec<_> = self.survey.basin().collect();
-        let mut points = Vec::new();
-        for horizon in [0.01, 0.03, 0.1, 0.3].map(|share| share / self.rate).into_iter().filter(|_| !basin.is_empty()) {
-            let states: Vec<_> =
-                (0..count / 4).flat_map(|_| basin[random.random_range(0..basin.len())]).copied().collect();
-            let starts = self.with_parameters(&states, random);
-            let fates = self.plant.advance(&starts, horizon, &|| false);
-            for (fate, start) in fates.iter().zip(starts.chunks(self.plant.width())) {
-                if fate.end == End::UnderWay {
-                    points.extend(fate.state.iter().chain(&start[fate.state.len()..]));
-                }
-            }
-        }
-        points
-    }
-
     /// Points made of `states`, each at a random corner of the parameters.
     pub fn with_parameters(&self, states: &[f64], random: &mut impl RngExt) -> Vec<f64> {
         let mut points = Vec::new();
@@ -220,8 +191,15 @@ impl<'a> TrainingSet<'a> {
 
     /// Moves a point by a random step of about `length` in the learning coordinates, within the ranges.
     pub fn nudge(&self, point: &mut [f64], length: f64, random: &mut impl RngExt) {
-        let step: Vec<_> = (0..self.plant.states()).map(|_| random.sample(StandardNormal)).collect();
-        self.shift(point, &step, length, random);
+        let (n, mut step) = (self.plant.states(), || length * random.sample::<f64, _>(StandardNormal));
+        for column in self.unframe.as_slice().chunks(n) {
+            let step = step();
+            point.iter_mut().zip(column).for_each(|(x, entry)| *x += entry * step);
+        }
+        for (value, [low, high]) in point[n..self.plant.dimension()].iter_mut().zip(&self.plant.parameters) {
+            *value += 2.0 * (high - low) * step();
+        }
+        self.confine(point);
     }
 
     /// Gives one disturbance, if there is any, a random end. The worst has each at an end, and small steps seldom get there.
@@ -230,18 +208,6 @@ impl<'a> TrainingSet<'a> {
             let index = random.random_range(self.plant.dimension()..self.plant.width());
             point[index] = self.plant.parameters[index - self.plant.states()][usize::from(random.random::<bool>())];
         }
-    }
-
-    /// [`TrainingSet::nudge`], with the states moving by `length * step`.
-    pub fn shift(&self, point: &mut [f64], step: &[f64], length: f64, random: &mut impl RngExt) {
-        let n = self.plant.states();
-        for (column, step) in self.unframe.as_slice().chunks(n).zip(step) {
-            point.iter_mut().zip(column).for_each(|(x, entry)| *x += entry * step * length);
-        }
-        for (value, [low, high]) in point[n..self.plant.dimension()].iter_mut().zip(&self.plant.parameters) {
-            *value += 2.0 * (high - low) * length * random.sample::<f64, _>(StandardNormal);
-        }
-        self.confine(point);
     }
 
     /// Moves each point onto a surface of the motion, if one is within `reach(index)` in the learning coordinates.

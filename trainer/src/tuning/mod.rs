@@ -100,11 +100,8 @@ pub mod loss {
     pub const GENTLE_BELOW: f32 = 0.5;
     pub const FIRMNESS: [f64; 2] = [0.05, 1.0];
     pub const PROP: f32 = 0.3;
-    pub const FLATTEN: f32 = 1e-3;
     /// How fast a violation fades as V passes the rim.
     pub const RIM_SLOPE: f32 = 3.0;
-    /// V need not rise beyond this.
-    pub const TOP: f32 = 2.0;
     /// Keeps the relative rate finite at V's minimum.
     pub const FLOOR: f32 = 1e-7;
     /// The level of a trap's inner set while it is learned. It stays well above the device's error.
@@ -252,7 +249,7 @@ pub mod learning {
 
 /// The search for violations. Lengths are in the learning coordinates.
 pub mod falsifier {
-    /// Points that climb together on one thread, and share the shape of their steps.
+    /// Points that climb together on one thread.
     pub const PACK: usize = 256;
     /// The longest and the shortest first step, and the longest of any.
     pub const FIRST_STEPS: [f64; 2] = [0.1, 0.005];
@@ -260,8 +257,6 @@ pub mod falsifier {
     /// What a step's length is multiplied by after a success and a failure. At the best length one in five succeeds.
     pub const GROWTH: f64 = 1.6;
     pub const SHRINKAGE: f64 = 0.89;
-    /// The weight of each successful step in the shape of later ones.
-    pub const LEANING: f64 = 0.03;
     /// Every other step lands on a switching surface, if one is within this many of its lengths.
     pub const SNAP_REACH: f64 = 4.0;
     /// A violation is highest along the rim, on a ridge that steps can follow only if it is rounded: over this width
