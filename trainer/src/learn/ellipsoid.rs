@@ -65,7 +65,7 @@ impl<'a> EllipsoidLearner<'a> {
             kernel,
             &loss,
             starts,
-            Climb { steps: tuning::CLIMB * n, level: 1.0, culls: false, seed },
+            Climb { steps: tuning::CLIMB * n, level: 1.0, is_thorough: false, seed },
             &stop,
         );
         self.hard = [older, finds.points, self.slowest_direction()].concat();

@@ -26,8 +26,8 @@ pub struct Climb {
     pub steps: usize,
     /// Violations are sought below this level.
     pub level: f32,
-    /// Whether low climbers join high ones. That finds the worst violation sooner, but too few others to learn from.
-    pub culls: bool,
+    /// Whether low climbers join high ones, and some go by angles. That finds the worst violation sooner, but too few others to learn from.
+    pub is_thorough: bool,
     pub seed: u64,
 }
 
@@ -37,7 +37,7 @@ pub fn falsify(
     kernel: Kernel,
     loss: &Loss,
     mut starts: Vec<f64>,
-    Climb { steps, level: rim, culls, seed }: Climb,
+    Climb { steps, level: rim, is_thorough, seed }: Climb,
     stop: impl Fn() -> bool + Sync,
 ) -> Finds {
     let width = training.plant.width();
@@ -62,7 +62,7 @@ pub fn falsify(
                 }
                 // Where a stiff loop moves fast, a violation is a needle in V's rate but a broad hill in the angle between the
                 // motion and V's gradient. So every other pack divides the rate by all of the speed.
-                let softness = if index % 2 == 0 { role.softness.powi(2) } else { role.softness };
+                let softness = if is_thorough && index % 2 == 0 { role.softness.powi(2) } else { role.softness };
                 let height = loss.rate_and_room(value, change, Role { softness, ..role }, rim);
                 if soft_min(height, ridge) > soft_min(heights[k], ridge) {
                     (heights[k], lengths[k]) = (height, (lengths[k] * GROWTH).min(LONGEST_STEP));
@@ -71,7 +71,7 @@ pub fn falsify(
                     lengths[k] *= SHRINKAGE;
                 }
             }
-            if culls && (step + 1).is_multiple_of(CULL_INTERVAL) {
+            if is_thorough && (step + 1).is_multiple_of(CULL_INTERVAL) {
                 let mut order: Vec<_> = (0..heights.len()).collect();
                 order.sort_by(|&a, &b| soft_min(heights[a], ridge).total_cmp(&soft_min(heights[b], ridge)));
                 for (&worse, &better) in order.iter().zip(order.iter().rev()).take(order.len() / CULLED) {

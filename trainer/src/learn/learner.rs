@@ -193,7 +193,7 @@ impl<'a> Learner<'a> {
         let (loss, weights, width) =
             (self.loss(progress), self.candidate.weights(&self.optimiser.position), self.training.plant.width());
         let (seed, starts) = (self.random.random(), self.starts(&loss, &weights));
-        let climb = Climb { steps: self.effort.climb, level: 1.0, culls: false, seed };
+        let climb = Climb { steps: self.effort.climb, level: 1.0, is_thorough: false, seed };
         let finds = falsify(self.training, self.kernel(&weights), &loss, starts, climb, stop);
 
         // Old samples stay while they are near to failing, so that what was mended stays mended.
@@ -216,8 +216,12 @@ impl<'a> Learner<'a> {
     pub fn scrutinise(&mut self, standing: &mut Standing, stop: impl Fn() -> bool + Sync) {
         let (loss, weights) = (self.loss(1.0), &standing.weights);
         let (seed, starts) = (self.random.random(), self.starts(&loss, weights));
-        let climb =
-            Climb { steps: falsifier::SCRUTINY * self.effort.climb, level: standing.level.min(1.0), culls: true, seed };
+        let climb = Climb {
+            steps: falsifier::SCRUTINY * self.effort.climb,
+            level: standing.level.min(1.0),
+            is_thorough: true,
+            seed,
+        };
         let finds = falsify(self.training, self.kernel(weights), &loss, starts, climb, stop);
         self.hard.extend(self.hardest(&finds.points, falsifier::SCRUTINY_FINDS, &loss, weights));
         standing.level = standing.level.min(finds.level);
