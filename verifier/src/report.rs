@@ -170,4 +170,6 @@ pub struct Estimate {
     pub examined: u64,
     /// The counterexamples that the levels gave way to.
     pub setbacks: Vec<Failure>,
+    /// Places that take the smallest boxes, where V may barely fall.
+    pub tight_spots: Vec<Point>,
 }

@@ -279,6 +279,7 @@ impl<'a> RuleLearner<'a> {
             onset,
             margins: [0.0; 2],
             prop: 0.0,
+            flatten: 0.0,
             inner: None,
             fade: 0.0,
             firmness: 1.0,

@@ -19,7 +19,7 @@ pub struct Prover<'a> {
     baseline: f64,
     /// The most worth that was passed over because its proof was too dear.
     forgone: f64,
-    /// Counterexamples, until a learner takes them.
+    /// Counterexamples and tight spots, until a learner takes them.
     leads: Leads,
     /// Why the last proof that failed did.
     failure: Option<Failure>,
@@ -90,7 +90,7 @@ impl<'a> Prover<'a> {
         self.problem.coverage(self.worth())
     }
 
-    /// The points at which proofs have failed since the last call.
+    /// The points at which proofs have failed or laboured since the last call.
     pub fn take_leads(&mut self) -> Leads {
         std::mem::take(&mut self.leads)
     }
@@ -189,6 +189,7 @@ impl<'a> Prover<'a> {
         let estimate =
             self.schedule.timed(|budget| estimate_boxes(&mut proposal.certificate, proposal.retreat, budget));
         self.note(proposal, &estimate.setbacks);
+        self.leads.all.extend(estimate.tight_spots.iter().flat_map(|point| samples(self.problem.plant, point)));
         estimate
     }
 

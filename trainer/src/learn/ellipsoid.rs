@@ -95,6 +95,7 @@ impl<'a> EllipsoidLearner<'a> {
             onset,
             margins: self.margins,
             prop: 0.0,
+            flatten: 0.0,
             inner: matches!(self.training.settling, Settling::Near(..)).then_some(tuning::INNER_LEVEL),
             fade: 0.0,
             firmness: 1.0,

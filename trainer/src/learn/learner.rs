@@ -41,7 +41,7 @@ pub struct Learner<'a> {
     inner: Option<InnerSet<'a>>,
 }
 
-/// Where proofs have failed, as flat lists of points.
+/// Where proofs have failed or laboured, as flat lists of points.
 #[derive(Default)]
 pub struct Leads {
     pub all: Vec<f64>,
@@ -112,6 +112,7 @@ impl<'a> Learner<'a> {
             onset: sharpened(self.effort.onset),
             margins: loss::MARGINS,
             prop: loss::PROP,
+            flatten: loss::FLATTEN,
             inner: inner.or((!self.candidate.anchored).then_some(loss::INNER_LEVEL)),
             fade: inner.unwrap_or(0.0),
             firmness: sharpened(loss::FIRMNESS),

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! loss = share     * (fit * misfit + reward * outside)
-//!      + vigilance * penalty * (failure + sag)
+//!      + vigilance * (penalty * (failure + sag) + flatten * height)
 //!      + demand    * left_out
 //!      + intrusion * inner_set
 //!
@@ -15,7 +15,7 @@
 //! Each term is a function of the same name.
 
 use super::batch::{Role, Roles, SampleLoss};
-use crate::tuning::loss::{FLOOR, GENTLE_BELOW, REQUIRED_LEVEL, RIM_SLOPE};
+use crate::tuning::loss::{FLOOR, GENTLE_BELOW, REQUIRED_LEVEL, RIM_SLOPE, TOP};
 use fearless_simd::{f32x8, prelude::*};
 
 /// Rewards basin samples with `V <= 1`, and penalises samples in that set at which V does not fall.
@@ -35,6 +35,8 @@ pub struct Loss {
     pub margins: [f32; 2],
     /// V is kept above this share of its target, so that no second minimum forms between samples.
     pub prop: f32,
+    /// The weight of V's height above [`TOP`]. The device's error bound grows with V's largest value.
+    pub flatten: f32,
     /// The level of a trap's inner set.
     pub inner: Option<f32>,
     /// The margin fades away towards this level, as a quadratic's fall does under a disturbance.
@@ -57,6 +59,7 @@ impl SampleLoss for Loss {
             (share * self.reward, outside(v, self.blur)),
             (vigilance * self.penalty, failure),
             (vigilance * self.penalty, sag(v, target * self.prop)),
+            (vigilance * self.flatten, height(v)),
             (demand, left_out(v)),
         ];
         let mut sum = self.inner.map_or(
@@ -158,6 +161,13 @@ fn sag<S: Simd>(v: f32x8<S>, least: f32x8<S>) -> Term<S> {
     let inverse = 1.0 / (least + FLOOR);
     let depth = (least - v).max(0.0) * inverse;
     [depth * depth, depth * inverse * -2.0]
+}
+
+/// How far V is above [`TOP`].
+#[inline(always)]
+fn height<S: Simd>(v: f32x8<S>) -> Term<S> {
+    let zero = f32x8::splat(v.simd, 0.0);
+    [(v - TOP).max(0.0), v.simd_gt(TOP).select(zero + 1.0, zero)]
 }
 
 /// Grows from [`REQUIRED_LEVEL`] on, and unlike [`outside`] keeps its slope far from the set.

@@ -139,6 +139,7 @@ mod tests {
                 onset: 0.3,
                 margins,
                 prop: 0.3,
+                flatten: 0.1,
                 inner,
                 fade: inner.unwrap_or(0.0),
                 firmness: 1.0,

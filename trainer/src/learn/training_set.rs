@@ -2,7 +2,7 @@
 
 use super::batch::{Batch, Role};
 use super::shape::Frame;
-use crate::simulate::{Barrier, Plant, Survey};
+use crate::simulate::{Barrier, End, Plant, Survey};
 use crate::tuning::inner::SETPOINT_STRETCH;
 use crate::tuning::learning::ROUNDING;
 use nalgebra::{DMatrix, DVector};
@@ -147,16 +147,26 @@ impl<'a> TrainingSet<'a> {
         let mut costs: Vec<_> = survey.costs.iter().flatten().copied().collect();
         costs.sort_by(f64::total_cmp);
         let typical = costs.get(costs.len() * 9 / 10).copied().unwrap_or(1.0);
-        let points = self.with_parameters(&survey.states, random);
+        let mut points = self.with_parameters(&survey.states, random);
+        let mut further = self.under_way(survey.costs.len() * 3 / 10, random);
+        if !self.plant.switching.is_empty() {
+            let basin = points.chunks(self.plant.width()).zip(&survey.costs).filter(|(_, cost)| cost.is_some());
+            let spare = basin.map(|(point, _)| point).chain(further.chunks(self.plant.width()));
+            let mut on_surfaces: Vec<_> = spare.step_by(3).flatten().copied().collect();
+            self.snap(&mut on_surfaces, |_| f64::INFINITY);
+            further.extend(on_surfaces);
+        }
+        points.extend(further);
         let weight = 1.0 / costs.len().max(1) as f32;
-        let batch = self.batch(&points, |index, role| match survey.costs[index] {
-            Some(cost) => Role {
+        let batch = self.batch(&points, |index, role| match survey.costs.get(index) {
+            None => Role { vigilance: weight, ..role },
+            Some(&Some(cost)) => Role {
                 vigilance: weight,
                 share: weight,
                 target: self.target(&points[index * self.plant.width()..], (1.3 * cost / typical).tanh()),
                 ..role
             },
-            None => Role { vigilance: weight, bias: Role::FORBIDDEN, gain: 0.0, ..role },
+            Some(None) => Role { vigilance: weight, bias: Role::FORBIDDEN, gain: 0.0, ..role },
         });
         (points, batch)
     }
@@ -177,6 +187,25 @@ impl<'a> TrainingSet<'a> {
     /// How far a point is from the attractor, in half-ranges.
     pub fn distance(&self, point: &[f64]) -> f64 {
         (self.plant.distance_to(point, &self.survey.attractor) - 0.008).max(0.0)
+    }
+
+    /// About `count` points a little way along trajectories of the basin. In a stiff loop these lie
+    /// on the thin set where the fast states have died out, and where V falls slowest.
+    pub fn under_way(&self, count: usize, random: &mut impl RngExt) -> Vec<f64> {
+        let basin: Vec<_> = self.survey.basin().collect();
+        let mut points = Vec::new();
+        for horizon in [0.01, 0.03, 0.1, 0.3].map(|share| share / self.rate).into_iter().filter(|_| !basin.is_empty()) {
+            let states: Vec<_> =
+                (0..count / 4).flat_map(|_| basin[random.random_range(0..basin.len())]).copied().collect();
+            let starts = self.with_parameters(&states, random);
+            let fates = self.plant.advance(&starts, horizon, &|| false);
+            for (fate, start) in fates.iter().zip(starts.chunks(self.plant.width())) {
+                if fate.end == End::UnderWay {
+                    points.extend(fate.state.iter().chain(&start[fate.state.len()..]));
+                }
+            }
+        }
+        points
     }
 
     /// Points made of `states`, each at a random corner of the parameters.

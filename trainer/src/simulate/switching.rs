@@ -1,5 +1,5 @@
-//! The surfaces on which `min`, `max`, `abs`, `tanh` and `atan` switch, and the jumps. dV/dt has ridges along them, which random
-//! steps miss.
+//! The surfaces on which `min`, `max`, `abs`, `tanh` and `atan` switch, and the jumps. dV/dt has ridges along them, which uniform
+//! samples and round steps both miss.
 
 use super::jumps;
 use super::program::Program;
@@ -67,10 +67,15 @@ impl SwitchingSurfaces {
         Self { count: leads.len(), width: n + system.ranged.len(), program: Program::new(system, &graph, &outputs) }
     }
 
+    /// Whether the motion is smooth.
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
     /// Moves each point onto its nearest surface, by one step of Newton's method, if that is within
     /// `reach(index)`. The columns of `axes` are unit steps at right angles.
     pub fn snap(&self, points: &mut [f64], axes: &DMatrix<f64>, mut reach: impl FnMut(usize) -> f64) {
-        if self.count == 0 {
+        if self.is_empty() {
             return;
         }
         let (n, metric) = (axes.nrows(), axes * axes.transpose());

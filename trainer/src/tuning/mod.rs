@@ -100,8 +100,11 @@ pub mod loss {
     pub const GENTLE_BELOW: f32 = 0.5;
     pub const FIRMNESS: [f64; 2] = [0.05, 1.0];
     pub const PROP: f32 = 0.3;
+    pub const FLATTEN: f32 = 1e-3;
     /// How fast a violation fades as V passes the rim.
     pub const RIM_SLOPE: f32 = 3.0;
+    /// V need not rise beyond this.
+    pub const TOP: f32 = 2.0;
     /// Keeps the relative rate finite at V's minimum.
     pub const FLOOR: f32 = 1e-7;
     /// The level of a trap's inner set while it is learned. It stays well above the device's error.

@@ -53,9 +53,9 @@ pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &
     let (bytes, mut estimator) =
         (certificate.to_bytes(), Estimator::new(Scout::new(*budget, Some(retreat), levels_of(certificate))));
     let is_whole = Problem::new(&bytes).is_ok_and(|problem| problem.show_tasks(budget.simd(), &mut estimator));
-    let Estimator { scout, boxes, .. } = estimator;
+    let Estimator { scout, boxes, tight_spots, .. } = estimator;
     set_levels(certificate, scout.levels);
-    Estimate { boxes: is_whole.then_some(boxes), examined: scout.examined, setbacks: scout.setbacks }
+    Estimate { boxes: is_whole.then_some(boxes), examined: scout.examined, setbacks: scout.setbacks, tight_spots }
 }
 
 /// The first of `cubes`, each a span for every state, on which V is not proved to fall wherever the state

@@ -10,6 +10,7 @@ use crate::kernel::worker::{Stuck, Worker};
 use crate::kernel::{Crew, Round, Statement, Task};
 use crate::report::{Budget, Failure, Point, Unproved};
 use rayon::prelude::*;
+use std::collections::VecDeque;
 
 /// Boxes kept in each generation when the size of a proof is estimated.
 pub const SAMPLE: usize = 1024;
@@ -17,6 +18,8 @@ pub const SAMPLE: usize = 1024;
 const PROBE_SPACING: usize = 8;
 /// Fewer boxes are not worth another thread.
 const LEAST_SHARE: usize = 16 * LANES;
+/// The boxes that an estimate reports.
+const TIGHT_SPOTS: usize = 192;
 
 /// What scouting has found so far.
 pub struct Scout<'a> {
@@ -29,11 +32,13 @@ pub struct Scout<'a> {
     /// A failure that the levels could not give way to.
     pub end: Option<Unproved>,
     pub examined: u64,
+    /// The centres of some boxes from each of the latest estimate's last generations.
+    pub tight_spots: VecDeque<Point>,
 }
 
 impl<'a> Scout<'a> {
     pub fn new(budget: Budget<'a>, retreat: Option<Retreat>, levels: Levels) -> Self {
-        Self { budget, retreat, levels, setbacks: Vec::new(), end: None, examined: 0 }
+        Self { budget, retreat, levels, setbacks: Vec::new(), end: None, examined: 0, tight_spots: VecDeque::new() }
     }
 
     /// Roughly how many boxes the proof of `open` takes. It goes breadth first, and thins each generation
@@ -42,6 +47,7 @@ impl<'a> Scout<'a> {
         let (chart, mut generation) = (task.statement.chart, Generation::whole(open));
         let none = || Cells::none(chart.dimension);
         let (mut workers, mut total, mut is_thinned) = (Vec::new(), 0.0, false);
+        self.tight_spots.clear();
         while !generation.cells.is_empty() && self.may_go_on() {
             total += generation.count();
             if generation.cells.len() > sample {
@@ -49,6 +55,12 @@ impl<'a> Scout<'a> {
                 is_thinned = true;
             }
             let open = &generation.cells;
+            for (sides, _) in open.iter().step_by(open.len().div_ceil(LANES).max(1)) {
+                let centre: Vec<_> = sides.iter().map(|[low, high]| low.midpoint(*high)).collect();
+                self.tight_spots.push_back(point(chart, &centre));
+            }
+            self.tight_spots.drain(..self.tight_spots.len().saturating_sub(TIGHT_SPOTS));
+
             let threads = rayon::current_num_threads().min(open.len().div_ceil(LEAST_SHARE));
             workers.resize_with(threads.max(workers.len()), || Worker::new(task, none()));
             let examine = |(thread, worker): (usize, &mut Worker)| {
