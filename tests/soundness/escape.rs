@@ -12,6 +12,8 @@ use roacert_verifier::system::{Motion, State, System};
 const STEP_ERROR: f64 = 1e-9;
 /// The same where the motion jumps. A trajectory slides along a jump by crossing it again and again.
 const CHATTER: f64 = 3e-4;
+/// The same once a trajectory has been slow to arrive: a coarse step can rest beside a jump, outside a narrow inner set.
+const FINE_CHATTER: f64 = 1e-6;
 /// How far a trajectory may pass a level, a range or a constraint by the integrator's error.
 const TOLERANCE: f64 = 1e-6;
 /// Steps or ticks within which a trajectory must reach the core or the inner set.
@@ -72,6 +74,9 @@ fn follow(certificate: &Certificate, plant: &mut Loop, mut x: Vec<f64>, random: 
             shares = plant.parameter_ranges.iter().map(share).collect();
             let at_share = |(&[low, high], share): (&[f64; 2], &f64)| low + share * (high - low);
             plant.parameters = plant.parameter_ranges.iter().zip(&shares).map(at_share).collect();
+        }
+        if step == PATIENCE / 2 && plant.step_error == CHATTER {
+            plant.step_error = FINE_CHATTER;
         }
         plant.advance(&mut x)?;
         if value(certificate, &x) > f64::from(certificate.c_max) * (1.0 + TOLERANCE) {
