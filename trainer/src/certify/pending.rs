@@ -134,7 +134,7 @@ impl Pending {
             // The time left keeps shrinking, so this leaves some room.
             match self.cut_down(prover, &best, 0.9 * boxes) {
                 Some(cut) if best.boxes > within_reach || cut.worth >= WORTH_A_CUT * best.worth => {
-                    // Those behind it that are dearer still would do no better.
+                    // Those behind it that are nearly as dear would do no better.
                     self.proposals.retain(|proposal| proposal.boxes <= boxes.max(best.boxes / TELLING_CUT));
                     self.add(cut, boxes / EXPECTED_EXCESS)
                 }

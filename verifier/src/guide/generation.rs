@@ -5,8 +5,8 @@ use crate::kernel::cells::{Cell, Cells};
 use crate::kernel::worker::Worker;
 use std::ops::Range;
 
-/// The boxes that a box leads to go roughly as this power of its parent's strain, within these ends. Sampling by that makes
-/// an estimate ten times as steady as an even sample does, which loses the few boxes that lead to most.
+/// The boxes that a box leads to go roughly as this power of its parent's strain, within these ends. A sample goes by that,
+/// since an even one loses the few boxes that lead to most.
 const STRAIN_POWER: f64 = 1.5;
 const STRAINS: [f64; 2] = [0.3, 1e3];
 /// Passes that share out the part of a sample that boxes which are certain to be kept can't use.
