@@ -1,6 +1,6 @@
 """The audits' own reader and simulator of system files, in NumPy. It shares no code and no integrator with roacert.
 
-It reads scalar expressions, and no vectors, matrices, tables or delays of several ticks.
+It reads scalar expressions, and no vectors, matrices, tables or delays of several ticks. Networks need the `onnx` package.
 Lengths are in widths of the ranges.
 A state is lost only when it leaves the ranges, breaks a constraint or is seen to settle elsewhere. One that takes
 too many steps is undecided.
@@ -10,10 +10,12 @@ import itertools
 import math
 import re
 import sys
+import tomllib
 from collections.abc import Callable
 from enum import IntEnum
 from functools import reduce
 from graphlib import TopologicalSorter
+from pathlib import Path
 from types import CodeType
 
 import numpy as np
@@ -65,6 +67,19 @@ def number(expression: str | float) -> float:
     return float(eval(compiled(expression), dict(BUILTINS)))
 
 
+def read_system(path: Path) -> dict:
+    """The file's tables. Each network becomes a function, and its outputs become signals that call it."""
+    spec = tomllib.loads(path.read_text())
+    for name, network in spec.get("networks", {}).items():
+        from audit_network import Network
+
+        spec.setdefault("calls", {})[f"_{name}_call"] = Network(path.parent / network["file"])
+        signals = spec.setdefault("signals", {})
+        signals[name] = f"{name}_call({', '.join(network['inputs'])})"
+        signals |= {output: f"{name}[{row}]" for row, output in enumerate(network["outputs"])}
+    return spec
+
+
 def ranged_parameters(spec: dict) -> dict[str, list[float]]:
     return {k: [number(e) for e in v["range"]] for k, v in spec.get("parameters", {}).items() if isinstance(v, dict)}
 
@@ -91,6 +106,7 @@ class Plant:
         code = {f"_{name}": compiled(text) for name, text in written.items()}
         order = TopologicalSorter({name: c.co_names for name, c in code.items()}).static_order()
         self.definitions = [(name, code[name]) for name in order if name in code]
+        self.functions = BUILTINS | spec.get("calls", {})
         self.constraints = [compiled(text) for text in spec.get("constraints", [])]
 
         sampling = spec.get("sampling", {})
@@ -116,7 +132,7 @@ class Plant:
     def evaluate(self, expressions: list[CodeType], x: States, held: States | tuple = ()) -> np.ndarray:
         values = np.empty((len(expressions), x.shape[1]))
         if expressions:
-            scope = BUILTINS | {f"_{n}": v for n, v in [*zip(self.own, x), *zip(self.held, held)]}
+            scope = self.functions | {f"_{n}": v for n, v in [*zip(self.own, x), *zip(self.held, held)]}
             for name, code in self.definitions:
                 if name not in scope:
                     scope[name] = eval(code, scope)

@@ -19,12 +19,11 @@ import io
 import json
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import numpy as np
 from audit import rim, single
-from audit_simulator import End, Paths, Plant, States, share
+from audit_simulator import End, Paths, Plant, States, read_system, share
 
 MOMENTS = 300  # the steps along the attractor from each of a few of its states
 
@@ -72,7 +71,7 @@ def main() -> int:
     np.seterr(all="ignore")
     random = np.random.default_rng(0)
 
-    spec = tomllib.loads(args.system.read_text())
+    spec = read_system(args.system)
     corners = Plant.corners(spec)
     plant = corners[0]
 
