@@ -77,7 +77,7 @@ fn learn_side_by_side<'a>(
     let Problem { options, effort, aim, .. } = prover.problem;
     let terms = prover.problem.terms_of_a_box(shape.size());
     let candidate = Candidate { shape, anchored: aim.rest().is_some(), device: options.device.burn()?.autodiff() };
-    let learn = |(index, seed): (usize, u64)| {
+    let begin = |(index, seed): (usize, u64)| {
         let learner = Learner::new(
             training,
             effort,
@@ -90,14 +90,17 @@ fn learn_side_by_side<'a>(
             Run { prover: prover.branch(), learner, pending: Pending::new(effort.boxes, terms), terms, sound: None };
         let first = if earlier.is_some() { run.resume() } else { run.start(effort.fits[index % effort.fits.len()]) };
         run.rounds(evenly(first, effort.rounds));
-        if run.sound.as_ref().is_none_or(|(coverage, _)| *coverage < SMALL) && run.coverage() < SMALL {
-            run.rounds(evenly(0, effort.more_rounds).map(|share| SECOND_WIND + share * (1.0 - SECOND_WIND)));
-        }
+        run
+    };
+    let seeds: Vec<u64> = (0..effort.starts).map(|_| random.random()).collect();
+    let runs: Vec<_> = seeds.into_par_iter().enumerate().map(begin).collect();
+    let more_rounds = if runs.iter().all(Run::is_small) { effort.more_rounds } else { 0 };
+    let finish = |mut run: Run<'a, '_>| {
+        run.rounds(evenly(0, more_rounds).map(|share| SECOND_WIND + share * (1.0 - SECOND_WIND)));
         run.prove_and_repair();
         run.prover
     };
-    let seeds: Vec<u64> = (0..effort.starts).map(|_| random.random()).collect();
-    let branches: Vec<_> = seeds.into_par_iter().enumerate().map(learn).collect();
+    let branches: Vec<_> = runs.into_par_iter().map(finish).collect();
     Ok(branches.into_iter().max_by(|a, b| a.worth().total_cmp(&b.worth())).expect("an effort has a start"))
 }
 
@@ -118,24 +121,11 @@ struct Run<'a, 'b> {
 }
 
 impl Run<'_, '_> {
-    /// Fits the network to the simulated basin, and returns the round to go on from. With nothing proved yet, it
-    /// pays to restart until the fit is free of a spurious minimum.
+    /// Fits the network to the simulated basin, and returns the round to go on from.
     fn start(&mut self, fit: Fit) -> usize {
         let schedule = self.prover.schedule;
-        for restarts_left in (0..=RESTARTS).rev() {
-            let end = schedule.after(deadline::FIT_LENGTH).min(deadline::LEARNING);
-            self.learner.fit(fit, || schedule.is_past(end));
-            if self.prover.worth() > 0.0 || restarts_left == 0 {
-                break;
-            }
-            if self.rounds(evenly(0, self.prover.problem.effort.rounds).take(PROBATION)) > STUCK_LEVEL
-                || schedule.is_past(deadline::LEARNING)
-            {
-                return PROBATION;
-            }
-            self.learner.restart();
-            self.sound = None;
-        }
+        let end = schedule.after(deadline::FIT_LENGTH).min(deadline::LEARNING);
+        self.learner.fit(fit, || schedule.is_past(end));
         0
     }
 
@@ -151,18 +141,20 @@ impl Run<'_, '_> {
         self.prover.problem.coverage(self.pending.best().map_or(0.0, |best| best.worth).max(self.prover.worth()))
     }
 
-    /// Runs a round at each `planned` progress, and proves on the way what is cheap. Returns the highest level that one
-    /// of them found free of violations.
-    fn rounds(&mut self, planned: impl Iterator<Item = f64>) -> f32 {
+    fn is_small(&self) -> bool {
+        self.sound.as_ref().is_none_or(|(coverage, _)| *coverage < SMALL) && self.coverage() < SMALL
+    }
+
+    /// Runs a round at each `planned` progress, and proves on the way what is cheap.
+    fn rounds(&mut self, planned: impl Iterator<Item = f64>) {
         let schedule = self.prover.schedule;
         let stop = || schedule.is_past(deadline::LEARNING);
         let mut sound = self.sound.take().unwrap_or_else(|| (0.0, self.learner.checkpoint()));
-        let (mut relapses, mut highest) = (0, 0f32);
+        let mut relapses = 0;
         for planned in planned.take_while(|_| !stop()) {
             let progress = schedule.keep_pace(planned, self.end_of_learning());
             schedule.show(Stage::Learning { progress });
             let standing = self.learner.round(progress, stop);
-            highest = highest.max(standing.level);
             let coverage = self.propose(standing, progress);
             self.learner.heed(self.prover.take_leads());
 
@@ -179,12 +171,11 @@ impl Run<'_, '_> {
             }
         }
         self.sound = Some(sound);
-        highest
     }
 
     /// The share of the time limit that leaves the time that the proof seems to need.
     fn end_of_learning(&self) -> f64 {
-        let boxes = self.pending.best().map_or(0.0, |best| best.boxes.min(self.pending.boxes()));
+        let boxes = self.pending.likely_boxes().min(self.pending.boxes());
         let proving = self.prover.schedule.length_of(boxes, self.terms).min(deadline::PROOF_LENGTH);
         // The last round has to begin before learning ends.
         (1.0 - proving / deadline::OF_TIME_LEFT).min(deadline::LEARNING) - deadline::ROUND_LENGTH

@@ -48,6 +48,13 @@ impl Pending {
         self.proposals.last()
     }
 
+    /// The boxes to leave time for. The best proposal often has a lucky estimate, so its equals have a say.
+    pub fn likely_boxes(&self) -> f64 {
+        let Some(best) = self.best() else { return 0.0 };
+        let equals = self.proposals.iter().filter(|one| one.worth.min(best.worth) >= EQUAL * one.worth.max(best.worth));
+        (equals.clone().map(|one| one.boxes).sum::<f64>() / equals.count() as f64).max(best.boxes)
+    }
+
     /// Ranks a proposal by its worth, less if its level would have to come down to fit `boxes`.
     pub fn add(&mut self, proposal: Proposal, boxes: f64) {
         let power = self.volume_by_boxes;
@@ -120,10 +127,14 @@ impl Pending {
     fn take_affordable(&mut self, prover: &mut Prover) -> Option<Proposal> {
         let aimed = self.boxes();
         loop {
-            let best = self.proposals.pop().filter(|_| !prover.schedule.is_stopped())?;
+            let likely = self.likely_boxes();
+            let mut best = self.proposals.pop().filter(|_| !prover.schedule.is_stopped())?;
             if best.worth <= prover.worth() * (1.0 + f64::from(self.has_proved) * WORTH_ANOTHER_PROOF * best.dearness())
             {
                 continue;
+            }
+            if prover.schedule.allows(likely, self.terms, 1.0) < likely {
+                best.boxes = likely;
             }
             let most = (MOST_EXCESS * aimed).min(MOST).max(EXPECTED_EXCESS * aimed);
             let within_reach = prover.schedule.allows(best.boxes.min(most), self.terms, 1.0);

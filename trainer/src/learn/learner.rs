@@ -60,6 +60,8 @@ pub struct Standing {
     /// The share of the basin below `level`.
     pub coverage: f64,
     weights: Vec<f32>,
+    /// V and its change at each sample of the pool.
+    values: Vec<[f32; 2]>,
 }
 
 impl<'a> Learner<'a> {
@@ -86,18 +88,12 @@ impl<'a> Learner<'a> {
             missed: Vec::new(),
             optimiser,
             thrift: effort.thrift,
-            severity: learning::SEVERITIES[0],
+            severity: learning::LEAST_SEVERITY,
             inner: match training.settling {
                 Settling::Near(spine, pressure) => Some(InnerSet::new(training, spine, pressure)),
                 Settling::Point(_) | Settling::Set(_) => None,
             },
         }
-    }
-
-    /// Starts again from random parameters.
-    pub fn restart(&mut self) {
-        self.optimiser = Bfgs::new(self.candidate.random(&mut self.random));
-        (self.hard, self.leads, self.severity) = (Vec::new(), Vec::new(), learning::SEVERITIES[0]);
     }
 
     /// The loss when learning is `progress` of the way through: its smoothing sharpens as it goes.
@@ -152,21 +148,26 @@ impl<'a> Learner<'a> {
     /// One round, `progress` of the way through. Returns the best that it passed.
     pub fn round(&mut self, progress: f64, stop: impl Fn() -> bool + Sync) -> Standing {
         let batches = self.effort.batches;
-        let timely = (0..batches).take_while(|&batch| batch == 0 || !stop());
-        let standings = timely.map(|_| self.learn_batch(progress, learning::EVALUATIONS / batches, &stop));
+        let mut values = self.kernel(&self.candidate.weights(&self.optimiser.position)).values(&self.pool.1);
+        let standings = (0..batches).take_while(|&batch| batch == 0 || !stop()).map(|_| {
+            let standing = self.learn_batch(&values, progress, &stop);
+            values.clone_from(&standing.values);
+            standing
+        });
         standings.max_by(|a, b| a.coverage.total_cmp(&b.coverage)).expect("a round has a batch")
     }
 
-    fn learn_batch(&mut self, progress: f64, evaluations: usize, stop: impl Fn() -> bool + Sync) -> Standing {
-        let values = self.kernel(&self.candidate.weights(&self.optimiser.position)).values(&self.pool.1);
-        let reward = (learning::FULL_SHARE / self.share_below(&values, 1.0)).clamp(1.0, learning::MOST_REWARD) as f32;
+    /// Learns from one batch, which is drawn by V's present `values` on the pool.
+    fn learn_batch(&mut self, values: &[[f32; 2]], progress: f64, stop: impl Fn() -> bool + Sync) -> Standing {
+        let reward = (learning::FULL_SHARE / self.coverage(values, 1.0)).clamp(1.0, learning::MOST_REWARD) as f32;
         let loss = Loss { reward, ..self.loss(progress) };
-        let mut batch = self.draw(&self.chances(&values, &loss));
+        let mut batch = self.draw(&self.chances(values, &loss));
         self.add_near(&mut batch, f32::from(self.inner.is_none()));
         self.add_inner(&mut batch);
         let vigilance = (self.severity / self.effort.hard as f64) as f32;
         batch.append(&self.training.batch(&self.hard, |_, role| Role { vigilance, ..role }));
         batch.append(&self.training.required(loss::DEMAND));
+        let evaluations = learning::EVALUATIONS / self.effort.batches;
         self.minimise(&batch, &self.tempered(loss, &batch), self.thrift, evaluations, &stop);
 
         let standing = self.examine(progress, stop);
@@ -176,7 +177,7 @@ impl<'a> Learner<'a> {
         } else {
             1.0 - learning::SEVERITY_STEP
         };
-        self.severity = self.severity.clamp(learning::SEVERITIES[0], learning::SEVERITIES[1]);
+        self.severity = self.severity.clamp(learning::LEAST_SEVERITY, self.effort.most_severity);
         standing
     }
 
@@ -204,12 +205,14 @@ impl<'a> Learner<'a> {
         if let (Some(inner), Settling::Near(_, most)) = (&mut self.inner, self.training.settling) {
             inner.respond(finds.inner, most);
         }
+        let values = self.kernel(&weights).values(&self.pool.1);
         Standing {
-            coverage: self.coverage(&weights, finds.level),
+            coverage: self.coverage(&values, finds.level),
             network: self.candidate.shape.network(&weights, &self.training.frame, &self.training.plant.half_ranges()),
             level: finds.level,
             inner: self.inner.as_ref().map(|_| finds.inner),
             weights,
+            values,
         }
     }
 
@@ -227,16 +230,11 @@ impl<'a> Learner<'a> {
         self.hard.extend(self.hardest(&finds.points, falsifier::SCRUTINY_FINDS, &loss, weights));
         standing.level = standing.level.min(finds.level);
         standing.inner = standing.inner.map(|inner| inner.max(finds.inner));
-        standing.coverage = self.coverage(weights, standing.level);
+        standing.coverage = self.coverage(&standing.values, standing.level);
     }
 
-    /// The share of the basin on which V is below `level`.
-    fn coverage(&self, weights: &[f32], level: f32) -> f64 {
-        self.share_below(&self.kernel(weights).values(&self.pool.1), level)
-    }
-
-    /// The same, from V's `values` on the pool.
-    fn share_below(&self, values: &[[f32; 2]], level: f32) -> f64 {
+    /// The share of the basin on which V is below `level`, from its `values` on the pool.
+    fn coverage(&self, values: &[[f32; 2]], level: f32) -> f64 {
         let covered = values.iter().enumerate().filter(|(_, [value, _])| *value < level);
         covered.map(|(index, _)| f64::from(self.pool.1.get(index).1.share)).sum()
     }

@@ -1,7 +1,7 @@
 //! The sizes of networks, samples and proofs.
 
 use super::ellipsoid;
-use super::learning::{FIRM_FIT, Fit, GENTLE_FIT, NO_FIT};
+use super::learning::{FIRM_FIT, Fit, GENTLE_FIT, LEAST_SEVERITY, NO_FIT};
 use crate::learn::shape::Shape;
 use crate::simulate::Plant;
 
@@ -38,6 +38,8 @@ pub struct Effort {
     /// The most coverage that a batch's violations may cost. Under a sharp onset, one deep violation would cost more than the whole
     /// set is worth, and learning would give the set up. With more states, violations never cost so little.
     pub most_penalty: Option<f64>,
+    /// The most that hard samples weigh. Under such a cap on the cost, more weight for them would leave all other violations free.
+    pub most_severity: f64,
     /// At first, the coverage to give up for a network that is e times smoother.
     pub thrift: f64,
     /// The boxes that the final proof should take.
@@ -82,6 +84,7 @@ impl Effort {
         // The noise that a digital controller reads is one more side of each box.
         let is_noisy = plant.period.is_some() && plant.disturbances > 0;
         let batch = batch * (1 + parameters.min(2));
+        let most_penalty = (is_planar && !trap).then_some(0.025);
         Self {
             shapes: hidden
                 .iter()
@@ -118,7 +121,8 @@ impl Effort {
             blur: [0.1, blur],
             onset: [0.1, onset],
             shortfall: [0.3, shortfall],
-            most_penalty: (is_planar && !trap).then_some(0.1),
+            most_penalty,
+            most_severity: if most_penalty.is_some() { LEAST_SEVERITY } else { 4.0 },
             thrift: if is_planar { 1e-3 } else { 1e-2 },
             boxes: f64::min(boxes * 3f64.powi(parameters as i32 + is_noisy as i32), boxes.max(1e7)),
             retreat,

@@ -17,7 +17,7 @@ pub mod deadline {
     pub const ELLIPSOID: f64 = 0.25;
     /// No network is begun after this, since it could not be proved in time.
     pub const LAST_START: f64 = 0.4;
-    pub const LEARNING: f64 = 0.7;
+    pub const LEARNING: f64 = 0.8;
     /// What is left for the last round of learning.
     pub const ROUND_LENGTH: f64 = 0.05;
     /// The longest that simulating each state's reach may take.
@@ -233,8 +233,8 @@ pub mod learning {
     pub const THRIFTS: [f64; 2] = [2e-4, 0.2];
     pub const THRIFT_STEPS: [f64; 2] = [0.6, 2.0];
     pub const THRIFT_GAIN: f64 = 0.4;
-    /// The least and the most that hard samples weigh, beside the whole basin's 1.
-    pub const SEVERITIES: [f64; 2] = [0.1, 4.0];
+    /// The least that hard samples weigh, beside the whole basin's 1.
+    pub const LEAST_SEVERITY: f64 = 0.1;
     /// They weigh this share more after each batch that leaves the level further below 1 than the shortfall, else less.
     pub const SEVERITY_STEP: f64 = 0.1;
     /// A sample far from the rim and from any violation is drawn this often, beside one at them.
@@ -293,10 +293,6 @@ pub mod search {
     pub const SECOND_WIND: f64 = 0.6;
     /// Under a time limit a network is narrower if less than this share of its boxes would fit.
     pub const NARROWER: f64 = 0.75;
-    /// A network whose level has not passed `STUCK_LEVEL` in its first rounds never recovers, and is restarted.
-    pub const PROBATION: usize = 4;
-    pub const STUCK_LEVEL: f32 = 0.15;
-    pub const RESTARTS: usize = 10;
     /// A round can dig a spurious minimum into V, which no penalty fills in again. So after this many rounds
     /// below this share of the best coverage, they are undone.
     pub const RELAPSE: (usize, f64) = (2, 0.8);
@@ -354,6 +350,8 @@ pub mod proving {
     pub const DEAR_RETREAT: f64 = 0.025;
     /// After one final proof, another must promise this share more.
     pub const WORTH_ANOTHER_PROOF: f64 = 0.25;
+    /// Proposals have proofs of about one size if each is worth this share of the other.
+    pub const EQUAL: f64 = 0.97;
     /// Only the best few wait, since ranking one again takes several estimates; and only so many are tried.
     pub const MOST_PENDING: usize = 8;
     pub const MOST_TRIES: usize = 3;
