@@ -167,7 +167,7 @@ impl<'a> Learner<'a> {
         let vigilance = (self.severity / self.effort.hard as f64) as f32;
         batch.append(&self.training.batch(&self.hard, |_, role| Role { vigilance, ..role }));
         batch.append(&self.training.required(loss::DEMAND));
-        let evaluations = learning::EVALUATIONS / self.effort.batches;
+        let evaluations = between(self.effort.evaluations, progress * progress) as usize;
         self.minimise(&batch, &self.tempered(loss, &batch), self.thrift, evaluations, &stop);
 
         let standing = self.examine(progress, stop);

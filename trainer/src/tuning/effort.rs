@@ -1,7 +1,7 @@
 //! The sizes of networks, samples and proofs.
 
 use super::ellipsoid;
-use super::learning::{FIRM_FIT, Fit, GENTLE_FIT, LEAST_SEVERITY, NO_FIT};
+use super::learning::{EVALUATIONS, FIRM_FIT, Fit, GENTLE_FIT, LAST_EVALUATIONS, LEAST_SEVERITY, NO_FIT};
 use crate::learn::shape::Shape;
 use crate::simulate::Plant;
 
@@ -20,6 +20,8 @@ pub struct Effort {
     pub batch: usize,
     /// Batches in a round. With more states, one is sooner overfitted.
     pub batches: usize,
+    /// Evaluations of the loss on each, in the first round and the last.
+    pub evaluations: [f64; 2],
     /// Hard samples that are kept from round to round.
     pub hard: usize,
     /// Steps of each climb towards a violation.
@@ -84,6 +86,13 @@ impl Effort {
         // The noise that a digital controller reads is one more side of each box.
         let is_noisy = plant.period.is_some() && plant.disturbances > 0;
         let batch = batch * (1 + parameters.min(2));
+        let batches = match n {
+            ..=2 if trap => 1,
+            ..=2 => 2,
+            3..=6 => 4,
+            _ => 8,
+        };
+        let evaluations = EVALUATIONS / batches;
         let most_penalty = (is_planar && !trap).then_some(0.025);
         Self {
             shapes: hidden
@@ -103,12 +112,8 @@ impl Effort {
             },
             survey,
             batch,
-            batches: match n {
-                ..=2 if trap => 1,
-                ..=2 => 2,
-                3..=6 => 4,
-                _ => 8,
-            },
+            batches,
+            evaluations: [evaluations, if n >= 5 { LAST_EVALUATIONS } else { evaluations }].map(|count| count as f64),
             hard: batch / 2,
             climb: 10 * plant.width(),
             rounds,

@@ -211,6 +211,9 @@ pub mod funnel {
 pub mod learning {
     /// Evaluations of the loss in each round.
     pub const EVALUATIONS: usize = 250;
+    /// With five states or more, a long minimisation opens as many violations between its samples as it closes. So the last
+    /// batches get only this many.
+    pub const LAST_EVALUATIONS: usize = 10;
     /// A first fit: its length in rounds, and its penalty.
     #[derive(Clone, Copy, Debug)]
     pub struct Fit {
