@@ -88,8 +88,13 @@ fn learn_side_by_side<'a>(
         );
         let mut run =
             Run { prover: prover.branch(), learner, pending: Pending::new(effort.boxes, terms), terms, sound: None };
-        let first = if earlier.is_some() { run.resume() } else { run.start(effort.fits[index % effort.fits.len()]) };
-        run.rounds(evenly(first, effort.rounds));
+        if earlier.is_some() {
+            run.resume();
+            run.rounds(evenly((WARM_START * effort.rounds as f64) as usize, effort.rounds));
+        } else {
+            run.start(effort.fits[index % effort.fits.len()]);
+            run.rounds(evenly(0, effort.rounds));
+        }
         run
     };
     let seeds: Vec<u64> = (0..effort.starts).map(|_| random.random()).collect();
@@ -121,19 +126,17 @@ struct Run<'a, 'b> {
 }
 
 impl Run<'_, '_> {
-    /// Fits the network to the simulated basin, and returns the round to go on from.
-    fn start(&mut self, fit: Fit) -> usize {
+    /// Fits the network to the simulated basin.
+    fn start(&mut self, fit: Fit) {
         let schedule = self.prover.schedule;
         let end = schedule.after(deadline::FIT_LENGTH).min(deadline::LEARNING);
         self.learner.fit(fit, || schedule.is_past(end));
-        0
     }
 
-    /// Finds where an earlier network fails on this system, and returns the round to go on from.
-    fn resume(&mut self) -> usize {
+    /// Finds where an earlier network fails on this system.
+    fn resume(&mut self) {
         self.learner.place_inner_set();
         self.learner.examine(WARM_START, || self.prover.schedule.is_stopped());
-        (WARM_START * self.prover.problem.effort.rounds as f64) as usize
     }
 
     /// The coverage of the best proposal, proved or not.

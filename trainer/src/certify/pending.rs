@@ -8,7 +8,7 @@ use crate::tuning::proving::*;
 pub struct Pending {
     /// The best comes last.
     proposals: Vec<Proposal>,
-    /// Boxes that proofs on the way may still take.
+    /// The share of the final proof's boxes that proofs on the way may still take.
     credit: f64,
     /// The boxes that the final proof should take, and the fewest that any proposal has needed.
     aimed: f64,
@@ -25,7 +25,7 @@ impl Pending {
     pub fn new(aimed: f64, terms: f64) -> Self {
         Self {
             proposals: Vec::new(),
-            credit: 0.0,
+            credit: AT_ONCE,
             aimed,
             fewest: f64::INFINITY,
             terms,
@@ -64,23 +64,24 @@ impl Pending {
         self.proposals.drain(..self.proposals.len().saturating_sub(MOST_PENDING));
     }
 
-    /// After a round, proves the best if the credit allows. The final proof should take `boxes`.
+    /// After a round, proves the best that the credit allows. The final proof should take `boxes`.
     pub fn prove_on_the_way(&mut self, prover: &mut Prover, boxes: f64) {
-        self.credit += ON_THE_WAY * boxes / prover.problem.effort.rounds as f64;
+        self.credit += ON_THE_WAY / prover.problem.effort.rounds as f64;
+        let allowed = self.credit * boxes;
         self.proposals.retain(|proposal| proposal.worth > prover.worth());
-        let is_due = |best: &mut Proposal| {
-            let is_a_gain = best.worth > WORTH_A_PROOF_ON_THE_WAY * prover.worth()
-                || prover.problem.coverage(best.worth) >= prover.problem.effort.complete;
-            is_a_gain && best.boxes <= self.credit.max(boxes.min(CHEAP))
+        let is_due = |one: &Proposal| {
+            let is_a_gain = one.worth > WORTH_A_PROOF_ON_THE_WAY * prover.worth()
+                || prover.problem.coverage(one.worth) >= prover.problem.effort.complete;
+            is_a_gain && one.boxes <= allowed.max(boxes.min(CHEAP))
         };
-        let mut chosen = self.proposals.pop_if(is_due);
-        let is_far_ahead = |best: &&Proposal| best.worth > FAR_AHEAD * prover.worth() && self.credit > 0.1 * boxes;
+        let mut chosen = self.proposals.iter().rposition(is_due).map(|index| self.proposals.remove(index));
+        let is_far_ahead = |best: &&Proposal| best.worth > FAR_AHEAD * prover.worth() && self.credit > AT_ONCE;
         if let Some(best) = self.best().filter(is_far_ahead).filter(|_| chosen.is_none()).cloned() {
-            chosen = self.cut_down(prover, &best, self.credit).filter(|cut| cut.worth * FAR_AHEAD > best.worth);
+            chosen = self.cut_down(prover, &best, allowed).filter(|cut| cut.worth * FAR_AHEAD > best.worth);
             self.credit = 0.0;
         }
         if let Some(proposal) = chosen.filter(|proposal| proposal.worth > prover.worth()) {
-            self.credit -= proposal.boxes.min(self.credit);
+            self.credit -= (proposal.boxes / boxes).min(self.credit);
             prover.prove(proposal, MOST_EXCESS * boxes);
         }
     }

@@ -3,6 +3,7 @@
 use super::batch::SampleLoss;
 use super::objective::{Objective, values};
 use super::shape::{Frame, Shape};
+use crate::tuning::learning::{SHARP_START, SMOOTH_START};
 use burn::tensor::{Device, Tensor};
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
@@ -26,16 +27,11 @@ impl Candidate {
     /// Random parameters, for samples that mostly lie within the unit ball.
     pub fn random(&self, random: &mut impl RngExt) -> DVector<f64> {
         let Shape { inputs: n, outputs, .. } = self.shape;
+        let length = if n <= 2 || !self.anchored { SHARP_START } else { SMOOTH_START };
         let mut normal = |deviation: f64| deviation * random.sample::<f64, _>(StandardNormal);
         let mut parameters = Vec::<f64>::new();
         for (width, inputs) in self.shape.layers() {
-            let deviation = |i: usize| {
-                if i.is_multiple_of(1 + inputs) {
-                    0.6
-                } else {
-                    (if n <= 2 { 2.5 } else { 1.2 }) / (inputs as f64).sqrt()
-                }
-            };
+            let deviation = |i: usize| if i.is_multiple_of(1 + inputs) { 0.6 } else { length / (inputs as f64).sqrt() };
             parameters.extend((0..width * (1 + inputs)).map(|i| normal(deviation(i))));
         }
         let width = self.shape.width();

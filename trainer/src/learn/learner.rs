@@ -88,7 +88,7 @@ impl<'a> Learner<'a> {
             missed: Vec::new(),
             optimiser,
             thrift: effort.thrift,
-            severity: learning::LEAST_SEVERITY,
+            severity: learning::SEVERITIES[0],
             inner: match training.settling {
                 Settling::Near(spine, pressure) => Some(InnerSet::new(training, spine, pressure)),
                 Settling::Point(_) | Settling::Set(_) => None,
@@ -118,10 +118,13 @@ impl<'a> Learner<'a> {
     /// Fits V to what simulation says of the cost to settle, so that the rounds start from its shape.
     pub fn fit(&mut self, learning::Fit { length, penalty }: learning::Fit, stop: impl Fn() -> bool) {
         let loss = Loss { fit: 1.0, reward: 0.0, penalty, ..self.loss(0.0) };
-        let chance = self.effort.batch as f32 / self.pool.1.len() as f32;
-        let mut batch = self.draw(&vec![chance; self.pool.1.len()]);
-        self.add_near(&mut batch, 0.0);
-        self.minimise(&batch, &loss, learning::THRIFT_IN_FIT * self.thrift, length * learning::EVALUATIONS, stop);
+        let chances = vec![self.effort.batch as f32 / self.pool.1.len() as f32; self.pool.1.len()];
+        // On one batch alone, V would sink between its samples.
+        for _ in (0..length).take_while(|_| !stop()) {
+            let mut batch = self.draw(&chances);
+            self.add_near(&mut batch, 0.0);
+            self.minimise(&batch, &loss, learning::THRIFT_IN_FIT * self.thrift, learning::EVALUATIONS, &stop);
+        }
         self.optimiser = Bfgs::new(self.optimiser.position.clone());
         self.place_inner_set();
     }
@@ -171,13 +174,12 @@ impl<'a> Learner<'a> {
         self.minimise(&batch, &self.tempered(loss, &batch), self.thrift, evaluations, &stop);
 
         let standing = self.examine(progress, stop);
-        let shortfall = between(self.effort.shortfall, progress);
-        self.severity *= if f64::from(standing.level) < 1.0 - shortfall {
-            1.0 + learning::SEVERITY_STEP
-        } else {
-            1.0 - learning::SEVERITY_STEP
-        };
-        self.severity = self.severity.clamp(learning::LEAST_SEVERITY, self.effort.most_severity);
+        // Under a cap on the cost, more weight for hard samples would leave all other violations free.
+        if self.effort.most_penalty.is_none() {
+            let is_low = f64::from(standing.level) < 1.0 - between(self.effort.shortfall, progress);
+            let ([least, most], step) = (learning::SEVERITIES, learning::SEVERITY_STEP);
+            self.severity = (self.severity * if is_low { 1.0 + step } else { 1.0 - step }).clamp(least, most);
+        }
         standing
     }
 
@@ -329,10 +331,10 @@ impl<'a> Learner<'a> {
         let Settling::Set(barrier) = self.training.settling else { return };
         let on_attractor = self.training.with_parameters(&self.training.survey.attractor.concat(), &mut self.random);
         let forbidden = Role { bias: Role::FORBIDDEN, ..Role::default() };
-        let held = Role { intrusion: -0.1, ..Role::default() };
+        let held = Role { intrusion: -loss::ATTRACTOR, ..Role::default() };
         for (points, role) in [
-            (&barrier.repellers, Role { vigilance: 0.02, ..forbidden }),
-            (&barrier.divides, Role { vigilance: 0.02, ..forbidden }),
+            (&barrier.repellers, Role { vigilance: loss::REPELLERS, ..forbidden }),
+            (&barrier.divides, Role { vigilance: loss::DIVIDES, ..forbidden }),
             (&on_attractor, held),
         ] {
             // Each list's weight is shared among its points.

@@ -80,26 +80,27 @@ impl SwitchingSurfaces {
         }
         let (n, metric) = (axes.nrows(), axes * axes.transpose());
         let (mut program, mut inputs) = (self.program.clone(), vec![[0.0; BLOCK]; self.width]);
+        let [mut outputs, mut normals] = [1 + n, n].map(|columns| DMatrix::zeros(self.count * BLOCK, columns));
         for (block, points) in points.chunks_mut(BLOCK * self.width).enumerate() {
             for (k, &value) in points.iter().enumerate() {
                 inputs[k % self.width][k / self.width] = value;
             }
             dispatch!(Level::new(), simd => program.run(simd, &inputs));
-            let outputs: Vec<_> = program.outputs().collect();
+            // A row for each surface and point: the lead, and its slopes.
+            outputs
+                .as_mut_slice()
+                .chunks_mut(BLOCK)
+                .zip(program.outputs())
+                .for_each(|(to, row)| to.copy_from_slice(row));
+            let (leads, slopes) = (outputs.column(0), outputs.columns(1, n));
+            slopes.mul_to(&metric, &mut normals);
+            let steps = leads.component_div(&normals.component_mul(&slopes).column_sum());
             for (lane, point) in points.chunks_mut(self.width).enumerate() {
-                let slope = |surface: usize, i: usize| outputs[(1 + i) * self.count + surface][lane];
-                let normal = |surface, i| (0..n).map(|j| metric[(i, j)] * slope(surface, j)).sum::<f64>();
-                let mut nearest = (reach(block * BLOCK + lane).powi(2), None);
-                let tried = if nearest.0 > 0.0 { self.count } else { 0 };
-                for (surface, lead) in outputs[..tried].iter().map(|row| row[lane]).enumerate() {
-                    let step = lead / (0..n).map(|i| slope(surface, i) * normal(surface, i)).sum::<f64>();
-                    // Where a clamp's other side is active, this one has no slope.
-                    if step.is_finite() && step * lead < nearest.0 {
-                        nearest = (step * lead, Some((surface, step)));
-                    }
-                }
-                if let Some((surface, step)) = nearest.1 {
-                    point[..n].iter_mut().enumerate().for_each(|(i, x)| *x -= step * normal(surface, i));
+                let (most, distance) = (reach(block * BLOCK + lane).powi(2), |row: usize| steps[row] * leads[row]);
+                // Where a clamp's other side is active, this one has no slope, and its distance is infinite or NaN.
+                let within_reach = (lane..steps.len()).step_by(BLOCK).filter(|&row| distance(row) < most);
+                if let Some(row) = within_reach.min_by(|&a, &b| distance(a).total_cmp(&distance(b))) {
+                    point.iter_mut().zip(&normals.row(row)).for_each(|(x, normal)| *x -= steps[row] * normal);
                 }
             }
         }

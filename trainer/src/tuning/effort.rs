@@ -1,7 +1,7 @@
 //! The sizes of networks, samples and proofs.
 
 use super::ellipsoid;
-use super::learning::{EVALUATIONS, FIRM_FIT, Fit, GENTLE_FIT, LAST_EVALUATIONS, LEAST_SEVERITY, NO_FIT};
+use super::learning::{EVALUATIONS, FIRM_FIT, Fit, GENTLE_FIT, LAST_EVALUATIONS, NO_FIT};
 use crate::learn::shape::Shape;
 use crate::simulate::Plant;
 
@@ -40,8 +40,6 @@ pub struct Effort {
     /// The most coverage that a batch's violations may cost. Under a sharp onset, one deep violation would cost more than the whole
     /// set is worth, and learning would give the set up. With more states, violations never cost so little.
     pub most_penalty: Option<f64>,
-    /// The most that hard samples weigh. Under such a cap on the cost, more weight for them would leave all other violations free.
-    pub most_severity: f64,
     /// At first, the coverage to give up for a network that is e times smoother.
     pub thrift: f64,
     /// The boxes that the final proof should take.
@@ -60,7 +58,7 @@ impl Effort {
             ..=2 if trap => (&[&[14, 14]], 2, 40_000, 5_000, 50, 5e5),
             ..=2 if plant.has_networks => (&[&[14, 14]], 4, 18_000, 2_500, 14, 3e4),
             ..=2 => (&[&[16], &[14, 14]], 4, 18_000, 2_500, 20, 3e4),
-            3 if trap => (&[&[20, 20]], 4, 80_000, 10_000, 50, 5e6),
+            3 if trap => (&[&[24, 24]], 4, 80_000, 10_000, 50, 5e6),
             3 => (&[&[24]], 5, 60_000, 6_000, 40, 3e5),
             4 => (&[&[32]], 6, 120_000, 12_000, 24, 1e6),
             5 => (&[&[32]], 7, 160_000, 16_000, 30, 6e6),
@@ -78,10 +76,10 @@ impl Effort {
         let is_crowded = n < 7 && plant.dimension() >= 8;
         // A network of half the size leaves time for twice the boxes, which setpoints and parameters need.
         let (hidden, boxes): (&[&[usize]], _) = if is_crowded { (&[&[16]], 3e7) } else { (hidden, boxes) };
-        let (blur, onset, shortfall, retreat) = match plant.dimension() {
-            ..=2 => (0.005, 0.002, 0.05, 5e-4),
-            3..=4 => (0.015, 0.008, 0.025, 2e-3),
-            _ => (0.03, 0.02, 0.05, 1e-2),
+        let (blur, onset, shortfall, thrift, retreat) = match plant.dimension() {
+            ..=2 => (0.005, 0.002, 0.05, 1e-3, 5e-4),
+            3..=4 => (0.015, 0.008, 0.025, 2e-3, 2e-3),
+            _ => (0.03, 0.02, 0.05, 1e-2, 1e-2),
         };
         // The noise that a digital controller reads is one more side of each box.
         let is_noisy = plant.period.is_some() && plant.disturbances > 0;
@@ -93,7 +91,6 @@ impl Effort {
             _ => 8,
         };
         let evaluations = EVALUATIONS / batches;
-        let most_penalty = (is_planar && !trap).then_some(0.025);
         Self {
             shapes: hidden
                 .iter()
@@ -126,9 +123,8 @@ impl Effort {
             blur: [0.1, blur],
             onset: [0.1, onset],
             shortfall: [0.3, shortfall],
-            most_penalty,
-            most_severity: if most_penalty.is_some() { LEAST_SEVERITY } else { 4.0 },
-            thrift: if is_planar { 1e-3 } else { 1e-2 },
+            most_penalty: (is_planar && !trap).then_some(0.025),
+            thrift,
             boxes: f64::min(boxes * 3f64.powi(parameters as i32 + is_noisy as i32), boxes.max(1e7)),
             retreat,
             quadratic_retreat: if is_planar { 2e-5 } else { 5e-3 },

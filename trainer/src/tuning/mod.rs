@@ -109,6 +109,11 @@ pub mod loss {
     pub const FLOOR: f32 = 1e-7;
     /// The level of a trap's inner set while it is learned. It stays well above the device's error.
     pub const INNER_LEVEL: f32 = 0.01;
+    /// In a trap, the weights of the attractor, of unstable equilibria, and of the divides between basins. Under a lighter one, V
+    /// tunnels through a divide, and no later round closes that.
+    pub const ATTRACTOR: f32 = 0.1;
+    pub const REPELLERS: f32 = 0.02;
+    pub const DIVIDES: f32 = 0.1;
     /// Required states are pulled below this level, since the proved one ends up somewhat under 1.
     pub const REQUIRED_LEVEL: f32 = 0.8;
     /// Their weight together, beside the whole basin's 1.
@@ -209,6 +214,9 @@ pub mod funnel {
 
 /// The training of a network.
 pub mod learning {
+    /// The length of a neuron's first weights: where V needs narrow valleys, as in the plane or along a cycle, and elsewhere.
+    pub const SHARP_START: f64 = 2.5;
+    pub const SMOOTH_START: f64 = 1.2;
     /// Evaluations of the loss in each round.
     pub const EVALUATIONS: usize = 250;
     /// With five states or more, a long minimisation opens as many violations between its samples as it closes. So the last
@@ -236,8 +244,8 @@ pub mod learning {
     pub const THRIFTS: [f64; 2] = [2e-4, 0.2];
     pub const THRIFT_STEPS: [f64; 2] = [0.6, 2.0];
     pub const THRIFT_GAIN: f64 = 0.4;
-    /// The least that hard samples weigh, beside the whole basin's 1.
-    pub const LEAST_SEVERITY: f64 = 0.1;
+    /// The least and the most that hard samples weigh, beside the whole basin's 1.
+    pub const SEVERITIES: [f64; 2] = [0.1, 4.0];
     /// They weigh this share more after each batch that leaves the level further below 1 than the shortfall, else less.
     pub const SEVERITY_STEP: f64 = 0.1;
     /// A sample far from the rim and from any violation is drawn this often, beside one at them.
@@ -325,8 +333,10 @@ pub mod proving {
     pub const AMPLE: f64 = 1.6e7;
     /// No proof is begun that is expected to take more, which is a few minutes, unless learning aimed that high.
     pub const MOST: f64 = 2.4e7;
-    /// Proofs during learning take this share of the final proof's boxes, so that an early stop has something to keep.
-    pub const ON_THE_WAY: f64 = 0.3;
+    /// Proofs during learning take a share of the final proof's boxes, so that an early stop has something to keep. The
+    /// first networks are the cheapest to prove, so they get one share at once, and the rounds earn the other.
+    pub const AT_ONCE: f64 = 0.1;
+    pub const ON_THE_WAY: f64 = 0.2;
     /// They are run only for a set that is this many times the last.
     pub const WORTH_A_PROOF_ON_THE_WAY: f64 = 1.03;
     /// A proposal of this many times the best proved is proved at a lower level rather than wait.
