@@ -40,7 +40,8 @@ pub struct Effort {
     /// The most coverage that a batch's violations may cost. Under a sharp onset, one deep violation would cost more than the whole
     /// set is worth, and learning would give the set up. With more states, violations never cost so little.
     pub most_penalty: Option<f64>,
-    /// At first, the coverage to give up for a network that is e times smoother.
+    /// At first, the coverage to give up for a network that is e times smoother. Beyond the plane, a rougher first
+    /// fit often has a spurious minimum.
     pub thrift: f64,
     /// The boxes that the final proof should take.
     pub boxes: f64,
@@ -76,10 +77,10 @@ impl Effort {
         let is_crowded = n < 7 && plant.dimension() >= 8;
         // A network of half the size leaves time for twice the boxes, which setpoints and parameters need.
         let (hidden, boxes): (&[&[usize]], _) = if is_crowded { (&[&[16]], 3e7) } else { (hidden, boxes) };
-        let (blur, onset, shortfall, thrift, retreat) = match plant.dimension() {
-            ..=2 => (0.005, 0.002, 0.05, 1e-3, 5e-4),
-            3..=4 => (0.015, 0.008, 0.025, 2e-3, 2e-3),
-            _ => (0.03, 0.02, 0.05, 1e-2, 1e-2),
+        let (blur, onset, shortfall, retreat) = match plant.dimension() {
+            ..=2 => (0.005, 0.002, 0.05, 5e-4),
+            3..=4 => (0.015, 0.008, 0.025, 2e-3),
+            _ => (0.03, 0.02, 0.05, 1e-2),
         };
         // The noise that a digital controller reads is one more side of each box.
         let is_noisy = plant.period.is_some() && plant.disturbances > 0;
@@ -124,7 +125,7 @@ impl Effort {
             onset: [0.1, onset],
             shortfall: [0.3, shortfall],
             most_penalty: (is_planar && !trap).then_some(0.025),
-            thrift,
+            thrift: if is_planar { 1e-3 } else { 1e-2 },
             boxes: f64::min(boxes * 3f64.powi(parameters as i32 + is_noisy as i32), boxes.max(1e7)),
             retreat,
             quadratic_retreat: if is_planar { 2e-5 } else { 5e-3 },
