@@ -64,7 +64,7 @@ fn van_der_pol() -> Folder {
 }
 
 #[test]
-fn a_raised_level_is_refuted_at_a_state_where_v_does_not_fall() {
+fn a_raised_level_is_refuted_at_a_state_where_the_claim_fails() {
     let folder = van_der_pol();
     let stored = folder.run(&["verify", "van-der-pol.cert", "--json"]).exits(0).json();
     assert!(["c_max", "epsilon", "seconds"].iter().all(|key| stored[key].as_f64().unwrap() > 0.0), "{stored}");
@@ -77,7 +77,10 @@ fn a_raised_level_is_refuted_at_a_state_where_v_does_not_fall() {
     let state: Vec<_> = refuted["counterexample"].as_array().unwrap().iter().map(Value::to_string).collect();
     let answer = folder.run(&["check", "van-der-pol.cert", &format!("--state={}", state.join(","))]).exits(1).stdout;
     let cells: Vec<f64> = answer.lines().nth(1).unwrap().split(',').skip(1).map(|cell| cell.parse().unwrap()).collect();
-    assert!(cells[0] <= 1.051 * c_max && cells[1] > -1e-4, "{answer}");
+    let [x1, x2] = [0, 1].map(|i| refuted["counterexample"][i].as_f64().unwrap());
+    let leaves = [(x1, -x2), (x2, x1 + (x1 * x1 - 1.0) * x2)].iter().any(|(x, rate)| x.abs() == 3.0 && x * rate >= 0.0);
+    let fails = if refuted["obligation"] == "faces" { leaves } else { cells[1] > -1e-4 };
+    assert!(cells[0] <= 1.051 * c_max && fails, "{refuted} {answer}");
 
     for level in ["NaN", "inf", "1e39"] {
         folder.run(&["verify", "van-der-pol.cert", "--level", level]).exits(2).complains("finite");

@@ -19,8 +19,18 @@ class Network:
         for attribute in attributes:
             if attribute.name == "to" and attribute.i == single:
                 attribute.i = onnx.TensorProto.DOUBLE
-        self.input, self.evaluator = model.graph.input[0].name, ReferenceEvaluator(model)
+        weights = {tensor.name for tensor in model.graph.initializer}
+        # The first dimension of each input is the batch.
+        self.shapes = {
+            each.name: [size.dim_value for size in each.type.tensor_type.shape.dim[1:]]
+            for each in model.graph.input
+            if each.name not in weights
+        }
+        self.evaluator = ReferenceEvaluator(model)
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
         """One row for each output, from one array of samples for each input."""
-        return self.evaluator.run(None, {self.input: np.stack(np.broadcast_arrays(*inputs), axis=1)})[0].T
+        ends = np.cumsum([np.prod(shape) for shape in self.shapes.values()])
+        parts = np.split(np.stack(np.broadcast_arrays(*inputs), axis=1), ends[:-1], axis=1)
+        feeds = {name: part.reshape(-1, *shape) for (name, shape), part in zip(self.shapes.items(), parts, strict=True)}
+        return np.hstack([output.reshape(len(parts[0]), -1) for output in self.evaluator.run(None, feeds)]).T

@@ -8,7 +8,7 @@ const PAINT: u32 = 0xC5C5_5C5C;
 /// What a call took.
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
-    /// Instructions executed, within 1.
+    /// Instructions executed, within 2.
     pub instructions: u32,
     /// Bytes of stack, down to the lowest word written.
     pub stack: usize,
@@ -57,11 +57,12 @@ fn measure_with_overhead(task: &mut dyn FnMut()) -> Cost {
     }
 }
 
-/// SysTick runs at the board's clock, and `-icount shift=6` makes each instruction take 64 ns.
+/// SysTick runs at the board's clock, and the script's `-icount` gives each instruction a fixed time.
 #[cfg(target_arch = "arm")]
 #[inline(always)]
 fn count(task: &mut dyn FnMut()) -> u32 {
     const MEGAHERTZ: u32 = if cfg!(board = "microbit") { 16 } else { 25 };
+    const NANOSECONDS: u32 = if cfg!(board = "microbit") { 32 } else { 64 };
     const CONTROL: *mut u32 = 0xE000_E010_usize as _;
     const RELOAD: *mut u32 = 0xE000_E014_usize as _;
     const CURRENT: *mut u32 = 0xE000_E018_usize as _;
@@ -78,7 +79,7 @@ fn count(task: &mut dyn FnMut()) -> u32 {
         task();
         let ticks = start - CURRENT.read_volatile();
         assert!(CONTROL.read_volatile() & WRAPPED == 0, "too long for SysTick to count");
-        ticks * 125 / (8 * MEGAHERTZ)
+        ticks * 125 / (NANOSECONDS / 8 * MEGAHERTZ)
     }
 }
 
