@@ -35,6 +35,9 @@ pub fn add_rule(
     schedule: &Schedule,
     random: &mut Pcg64Mcg,
 ) -> Option<f64> {
+    if schedule.is_stopped() {
+        return None;
+    }
     if !certificate.lemmas.is_empty() {
         // The survey's states all miss a set in many states.
         let states = bounding_ellipsoid(certificate)?.uniform_states(STATES, random);
