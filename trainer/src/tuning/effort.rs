@@ -40,8 +40,8 @@ pub struct Effort {
     /// The most coverage that a batch's violations may cost. Under a sharp onset, one deep violation would cost more than the whole
     /// set is worth, and learning would give the set up. With more states, violations never cost so little.
     pub most_penalty: Option<f64>,
-    /// At first, the coverage to give up for a network that is e times smoother. Beyond the plane, a rougher first
-    /// fit often has a spurious minimum.
+    /// At first, the coverage to give up for a network that is e times smoother. Beyond the plane, less than this
+    /// can make learning collapse.
     pub thrift: f64,
     /// The boxes that the final proof should take.
     pub boxes: f64,

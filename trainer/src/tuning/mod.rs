@@ -110,7 +110,7 @@ pub mod loss {
     /// The level of a trap's inner set while it is learned. It stays well above the device's error.
     pub const INNER_LEVEL: f32 = 0.01;
     /// In a trap, the weights of the attractor, of unstable equilibria, and of the divides between basins. Under a lighter one, V
-    /// tunnels through a divide, and no later round closes that.
+    /// tunnels through a divide, which later rounds close slowly or not at all.
     pub const ATTRACTOR: f32 = 0.1;
     pub const REPELLERS: f32 = 0.02;
     pub const DIVIDES: f32 = 0.1;
