@@ -166,6 +166,8 @@ pub struct Report {
 pub struct Estimate {
     /// Roughly how many boxes the proof takes; none if it fails.
     pub boxes: Option<f64>,
+    /// The counterexample that the levels could not give way to, if there was one.
+    pub failure: Option<Failure>,
     /// The size of the sample.
     pub examined: u64,
     /// The counterexamples that the levels gave way to.

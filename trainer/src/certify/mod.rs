@@ -3,6 +3,7 @@
 mod aim;
 mod algebraic;
 mod box_check;
+mod centring;
 mod certified;
 mod cores;
 mod diagnosis;

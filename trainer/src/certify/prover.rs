@@ -21,7 +21,7 @@ pub struct Prover<'a> {
     forgone: f64,
     /// Counterexamples and tight spots, until a learner takes them.
     leads: Leads,
-    /// Why the last proof that failed did.
+    /// Why the last proof or estimate that failed did.
     failure: Option<Failure>,
     funnel: Funnel,
 }
@@ -189,6 +189,7 @@ impl<'a> Prover<'a> {
         let estimate =
             self.schedule.timed(|budget| estimate_boxes(&mut proposal.certificate, proposal.retreat, budget));
         self.note(proposal, &estimate.setbacks);
+        self.failure = estimate.failure.clone().or(self.failure.take());
         self.leads.all.extend(estimate.tight_spots.iter().flat_map(|point| samples(self.problem.plant, point)));
         estimate
     }

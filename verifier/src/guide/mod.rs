@@ -16,7 +16,7 @@ use crate::enclosure::interval::Ball;
 use crate::entry::verify_with;
 use crate::kernel::batch::Levels;
 use crate::obligations::{Problem, Prover, levels_of};
-use crate::report::{Budget, Estimate, Obligation, Outcome, Report};
+use crate::report::{Budget, Estimate, Obligation, Outcome, Report, Unproved};
 use crate::simd::with_simd;
 use estimator::Estimator;
 use rayon::prelude::*;
@@ -55,7 +55,8 @@ pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &
     let is_whole = Problem::new(&bytes).is_ok_and(|problem| problem.show_tasks(budget.simd(), &mut estimator));
     let Estimator { scout, boxes, tight_spots, .. } = estimator;
     set_levels(certificate, scout.levels);
-    Estimate { boxes: is_whole.then_some(boxes), examined: scout.examined, setbacks: scout.setbacks, tight_spots }
+    let failure = scout.end.map(|(Unproved::Refuted(failure) | Unproved::Undecided(failure))| failure);
+    Estimate { boxes: is_whole.then_some(boxes), failure, examined: scout.examined, setbacks: scout.setbacks, tight_spots }
 }
 
 /// The first of `cubes`, each a span for every state, on which V is not proved to fall wherever the state
