@@ -63,9 +63,10 @@ fn van_der_pol() -> Folder {
     folder
 }
 
-#[test]
-fn a_raised_level_is_refuted_at_a_state_where_the_claim_fails() {
-    let folder = van_der_pol();
+/// Returns the obligation that fails.
+fn refute_a_raised_level(van_der_pol: &str) -> Value {
+    let folder = Folder::new();
+    folder.copy(van_der_pol);
     let stored = folder.run(&["verify", "van-der-pol.cert", "--json"]).exits(0).json();
     assert!(["c_max", "epsilon", "seconds"].iter().all(|key| stored[key].as_f64().unwrap() > 0.0), "{stored}");
     let c_max = stored["c_max"].as_f64().unwrap();
@@ -81,7 +82,15 @@ fn a_raised_level_is_refuted_at_a_state_where_the_claim_fails() {
     let leaves = [(x1, -x2), (x2, x1 + (x1 * x1 - 1.0) * x2)].iter().any(|(x, rate)| x.abs() == 3.0 && x * rate >= 0.0);
     let fails = if refuted["obligation"] == "faces" { leaves } else { cells[1] > -1e-4 };
     assert!(cells[0] <= 1.051 * c_max && fails, "{refuted} {answer}");
+    refuted["obligation"].clone()
+}
 
+#[test]
+fn a_raised_level_is_refuted_at_a_state_where_the_claim_fails() {
+    assert_eq!(refute_a_raised_level("tests/fixtures/v1/van-der-pol.cert"), "decrease");
+    refute_a_raised_level("certs/van-der-pol.cert");
+
+    let folder = van_der_pol();
     for level in ["NaN", "inf", "1e39"] {
         folder.run(&["verify", "van-der-pol.cert", "--level", level]).exits(2).complains("finite");
     }
