@@ -203,8 +203,8 @@ fn inner_level(
     let values = problem.survey.attractor.iter().map(|state| (function.value(state) as f32, state));
     let (_, lowest) = values.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
     let highest = values.map(|(value, _)| value).filter(|&value| value < zone).fold(0.0, f32::max);
-    // The runtime must be able to tell that the attractor is reached, despite its error.
-    let visible = highest + 3.0 * error_bound;
+    // The runtime must be able to tell that the attractor is reached. Its V may be high by the bound, and it allows for one that is as low.
+    let visible = highest + 2.0 * error_bound;
     // V was trained to fall only above the inner level. Finding out how far below is cheap in the plane alone.
     let trained = inner.map_or(INNER_LEVEL * f32::from(problem.plant.dimension() > 2), |inner| inner.start);
     let in_range = |(&x, &[low, high]): (&f64, &[f32; 2])| (x as f32).clamp(low, high);
