@@ -204,7 +204,8 @@ impl Run<'_, '_> {
             let start = level.min(highest) * if scrutinies == 0 { 1.0 + step as f32 } else { 1.0 };
             let inner =
                 inner.map(|level| Inner { start: inner::HEADROOM * level, most: level.sqrt().max(inner::ZONE) });
-            let proposal = self.prover.assess(&centring::where_needed(problem, network), Levels { start, least, step, inner });
+            let proposal =
+                self.prover.assess(&centring::where_needed(problem, network), Levels { start, least, step, inner });
             coverage = proposal.as_ref().map_or(0.0, |proposal| problem.coverage(proposal.volume));
             if let Some(proposal) = proposal {
                 self.pending.note_cost(proposal.boxes);

@@ -152,6 +152,9 @@ impl<'a> Prover<'a> {
         self.note(&mut proposal, &report.setbacks);
         if let Outcome::Refuted(failure) | Outcome::Undecided(failure) = report.outcome {
             self.note(&mut proposal, std::slice::from_ref(&failure));
+            if failure.point.is_none() {
+                self.schedule.note_a_spent_budget();
+            }
             self.failure = Some(failure);
             return false;
         }

@@ -128,6 +128,11 @@ impl<'a> Schedule<'a> {
         if self.hurries(needed > allowed) { wanted * allowed / needed } else { wanted }
     }
 
+    /// A proof ran out of its budget. Under a time limit, it may have given up because it would not have ended in time.
+    pub fn note_a_spent_budget(&self) {
+        self.hurries(self.options.time.is_some());
+    }
+
     /// Whether the clock or a stop has changed any choice. That includes the verifier's, through the budget.
     pub fn was_cut_short(&self) -> bool {
         self.is_stopped() || self.cut_short.load(Ordering::Relaxed)

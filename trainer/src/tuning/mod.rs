@@ -28,8 +28,9 @@ pub mod deadline {
     pub const PROOF_LENGTH: f64 = 0.6;
     /// A quadratic that no network is likely to beat may take longer, but leaves time for another.
     pub const FINAL_QUADRATIC_LENGTH: f64 = 0.4;
-    /// The share of the time left that a proof may be expected to take. One that meets the limit is lost whole.
-    pub const OF_TIME_LEFT: f64 = 0.85;
+    /// The share of the time left that a proof may be expected to take. One that meets the limit is lost whole, and a long one
+    /// takes about half as long again as its estimate, since the best proposal's is a lucky one and proofs start again.
+    pub const OF_TIME_LEFT: f64 = 0.65;
     /// Rounds may lag the clock by this share of their number before they are hurried. The first always lags.
     pub const TOLERATED_LAG: f64 = 0.1;
     /// Hurried rounds go by this power of the clock, since the sharp late ones gain most.

@@ -25,7 +25,7 @@ use scout::Scout;
 /// As [`verify`](crate::verify), but after a counterexample it moves the certificate's levels past that and starts again.
 /// The outcome is [`Outcome::Proved`] only if a whole proof held for the certificate as this leaves it.
 ///
-/// All tries together may examine twice the budget's boxes.
+/// All tries together may examine twice the budget's boxes. A long proof gives up as soon as it is too slow for the deadline.
 pub fn tighten(certificate: &mut Certificate, retreat: Retreat, budget: &Budget) -> Report {
     let (mut setbacks, mut first, mut left) = (Vec::new(), Obligation::Device, budget.boxes.saturating_mul(2));
     loop {
@@ -56,7 +56,13 @@ pub fn estimate_boxes(certificate: &mut Certificate, retreat: Retreat, budget: &
     let Estimator { scout, boxes, tight_spots, .. } = estimator;
     set_levels(certificate, scout.levels);
     let failure = scout.end.map(|(Unproved::Refuted(failure) | Unproved::Undecided(failure))| failure);
-    Estimate { boxes: is_whole.then_some(boxes), failure, examined: scout.examined, setbacks: scout.setbacks, tight_spots }
+    Estimate {
+        boxes: is_whole.then_some(boxes),
+        failure,
+        examined: scout.examined,
+        setbacks: scout.setbacks,
+        tight_spots,
+    }
 }
 
 /// The first of `cubes`, each a span for every state, on which V is not proved to fall wherever the state

@@ -5,6 +5,7 @@ use super::scout::{SAMPLE, Scout};
 use crate::kernel::batch::Levels;
 use crate::kernel::{Guide, Round, Standing, Task};
 use crate::report::{Budget, Failure, Progress, Unproved};
+use std::time::Instant;
 
 /// The steps of each worker in the first round, which has one worker, and in the longest.
 const FIRST_STEPS: usize = 16;
@@ -32,6 +33,8 @@ pub struct Pilot<'a> {
     /// The count of boxes when the task began, and the task's own at which it is next scouted.
     began: u64,
     next_estimate: u64,
+    /// When the task began.
+    started: Instant,
     /// For the whole task; zero before the first estimate.
     expected: u64,
 }
@@ -48,6 +51,7 @@ impl<'a> Pilot<'a> {
             steps: 0,
             began: 0,
             next_estimate: 0,
+            started: Instant::now(),
             expected: 0,
         }
     }
@@ -77,8 +81,13 @@ impl<'a> Pilot<'a> {
 
     /// Estimates what is left. With a retreat it looks harder once, as a late counterexample wastes more.
     fn look_ahead(&mut self, task: &Task, standing: &Standing) {
-        let (done, left) = (self.boxes - self.began, self.scout.estimate(task, standing.crew.open(), SAMPLE) as u64);
-        if self.retreats && self.expected == 0 {
+        let (done, spent) = (self.boxes - self.began, self.started.elapsed().as_secs_f64());
+        let left = self.scout.estimate(task, standing.crew.open(), SAMPLE) as u64;
+        let time_left = self.budget.deadline.map(|end| end.saturating_duration_since(Instant::now()).as_secs_f64());
+        if time_left.is_some_and(|time_left| spent * left as f64 > time_left * done as f64) {
+            // It would be lost whole at the deadline, and a smaller proof may still fit.
+            self.scout.end.get_or_insert(undecided(task, OUT_OF_BUDGET));
+        } else if self.retreats && self.expected == 0 {
             self.scout.estimate(task, standing.crew.open(), (left as usize / 1500).clamp(SAMPLE, 32 * SAMPLE));
         }
         (self.expected, self.next_estimate) =
@@ -93,7 +102,7 @@ impl Guide for Pilot<'_> {
         if self.budget.is_out_of_time() {
             return Err(undecided(task, OUT_OF_BUDGET));
         }
-        self.scout.levels = task.levels;
+        (self.scout.levels, self.started) = (task.levels, Instant::now());
         (self.steps, self.began, self.next_estimate, self.expected) = (FIRST_STEPS, self.boxes, LONG_PROOF, 0);
         Ok(Round { workers: 1, steps: self.steps })
     }
