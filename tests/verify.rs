@@ -35,6 +35,19 @@ fn a_sample_of_its_boxes_tells_the_size_of_a_proof() {
 }
 
 #[test]
+fn an_estimate_that_fails_tells_where() {
+    use roacert_verifier::{Budget, Retreat, estimate_boxes};
+    let bytes = std::fs::read(repository("certs/van-der-pol.cert")).unwrap();
+    let mut certificate = Certificate::from_bytes(&bytes).unwrap();
+    certificate.c_max *= 1.05;
+    let retreat = Retreat { step: 0.0, floor: certificate.c_max, inner: 0.0 };
+    let estimate = estimate_boxes(&mut certificate, retreat, &Budget::default());
+    let state = estimate.failure.unwrap().point.unwrap().state;
+    let share = certificate.network.function().value(&state) / f64::from(certificate.c_max);
+    assert!(estimate.boxes.is_none() && (0.95..=1.001).contains(&share), "{share}");
+}
+
+#[test]
 fn the_quick_shipped_certificates_are_proved_again() {
     assert!(prove_all("certs", true) >= 12);
 }
