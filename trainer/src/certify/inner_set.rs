@@ -8,6 +8,7 @@ use crate::simulate::Plant;
 use crate::tuning::inner::{HEADROOM, NARROW, RIM_STATES};
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
+use rayon::prelude::*;
 use roacert_verifier::network::{Function, Network};
 
 /// The draws that find a rim's shape.
@@ -19,7 +20,7 @@ const SHELL: f32 = 1.5;
 /// States on the rim of `V <= level`.
 pub fn rim(plant: &Plant, spine: &[Vec<f64>], function: &Function, level: f32) -> RimStates {
     let (mut rim, random) = (Rim::new(plant, spine), &mut Pcg64Mcg::seed_from_u64(0));
-    let values = |states: &[f64]| states.chunks(plant.states()).map(|state| function.value(state) as f32).collect();
+    let values = |states: &[f64]| states.par_chunks(plant.states()).map(|state| function.value(state) as f32).collect();
     (0..DRAWS).for_each(|_| _ = rim.draw(level, RIM_STATES / 4, values, random));
     rim.draw(level, RIM_STATES, values, random)
 }

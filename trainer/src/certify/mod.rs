@@ -11,6 +11,7 @@ mod error;
 mod extent;
 pub mod figures;
 mod funnel;
+mod growth;
 mod handover;
 mod inner_set;
 mod lower_level;
@@ -140,11 +141,12 @@ fn summary(
     let is_quick = proved.proposal.boxes <= recovery::QUICK
         && certificate.lemmas.iter().all(|lemma| !lemma.is_cubic)
         && problem.options.method == Method::Default;
-    let recovery = is_quick
-        .then(|| recovery::within(certificate, problem.plant, &schedule.budget(), proved.proposal.boxes))
-        .flatten();
+    let recovery = || recovery::within(certificate, problem.plant, &schedule.budget(), proved.proposal.boxes);
+    let (recovery, (volume, coverage)) = rayon::join(
+        || is_quick.then(recovery).flatten(),
+        || measure::against_survey(&certificate.to_bytes(), &problem.survey),
+    );
     let Obstacle { limit, at, names } = Obstacle::of(problem, &proved, &schedule.budget());
-    let (volume, coverage) = measure::against_survey(&certificate.to_bytes(), &problem.survey);
     Certified {
         volume: volume.value,
         volume_error: volume.error,

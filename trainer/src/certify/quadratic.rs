@@ -2,19 +2,18 @@
 
 use super::Method;
 use super::cores::Cores;
+use super::growth::Growth;
 use super::inner_set::sampled_levels;
 use super::problem::Problem;
 use super::proposal::{Levels, Proposal, value};
 use super::prover::Prover;
-use crate::learn::ellipsoid::EllipsoidLearner;
 use crate::learn::shape::{Frame, Shape};
-use crate::learn::training_set::{Settling, lean};
+use crate::learn::training_set::lean;
 use crate::simulate::{Ellipsoid, Equilibrium, Plant};
 use crate::tuning::deadline;
 use crate::tuning::ellipsoid::*;
 use crate::tuning::proving::MOST_EXCESS;
 use nalgebra::{DMatrix, DVector};
-use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use roacert_verifier::network::Network;
 
@@ -40,7 +39,20 @@ pub fn prove_best(prover: &mut Prover, random: &mut Pcg64Mcg) {
         Some(p) if problem.aim.has_inner_set() => _ = prove(prover, &p),
         p => p.into_iter().for_each(|p| prove_as_a_core(prover, &p, problem.cores())),
     }
-    grow(prover, MARGINS, deadline::ELLIPSOID, is_final(problem), random);
+    grow_and_repair(prover, random);
+}
+
+/// Proves the largest ellipsoid, and learns it again while its proof finds violations.
+fn grow_and_repair(prover: &mut Prover, random: &mut Pcg64Mcg) -> Option<()> {
+    let Prover { problem, schedule, .. } = *prover;
+    let exempt = |point: &[f64]| problem.is_in_core(point, EXEMPT);
+    let mut growth = Growth::new(prover, &exempt, LARGEST, deadline::ELLIPSOID, random)?;
+    let mut p = growth.refine()?;
+    let mut repairs = 0..REPAIRS;
+    while prove(prover, &p)? <= LEVEL_KEPT && !schedule.is_past(deadline::ELLIPSOID) && repairs.next().is_some() {
+        p = growth.repair(prover.take_leads().all)?;
+    }
+    Some(())
 }
 
 /// Where boxes have held down the ellipsoid and every network, one that falls faster takes the final proof's boxes.
@@ -50,49 +62,29 @@ pub fn prove_further(prover: &mut Prover, random: &mut Pcg64Mcg) {
     };
     if prover.best().is_some_and(is_plain) && prover.is_limited_by_cost() && !prover.schedule.is_stopped() {
         prover.schedule.forget_pace();
-        grow(prover, WIDE_MARGINS, prover.schedule.after(deadline::FIT_LENGTH), true, random);
+        prove_by_rungs(prover, random);
     }
+}
+
+/// Proves ever higher levels. So a deep violation is met, and repaired, by a cheap proof, and an early stop keeps more.
+fn prove_by_rungs(prover: &mut Prover, random: &mut Pcg64Mcg) -> Option<()> {
+    let Prover { problem, schedule, .. } = *prover;
+    let exempt = |point: &[f64]| problem.is_in_core(point, EXEMPT);
+    let mut growth = Growth::new(prover, &exempt, QUICK_TO_PROVE, schedule.after(deadline::FIT_LENGTH), random)?;
+    let (mut p, mut violation) = (growth.refine()?, None);
+    for share in RUNGS {
+        if violation.is_some_and(|level| level <= LEVEL_KEPT) {
+            p = growth.repair(prover.take_leads().all)?;
+        }
+        violation = prove_within(prover, &p, share, share * deadline::FINAL_QUADRATIC_LENGTH);
+    }
+    Some(())
 }
 
 /// The P of the ellipsoid with these axes.
-fn metric(problem: &Problem, axes: &DMatrix<f64>) -> Option<DMatrix<f64>> {
+pub fn metric(problem: &Problem, axes: &DMatrix<f64>) -> Option<DMatrix<f64>> {
     let factor = axes.clone().try_inverse()? * DMatrix::from_diagonal(&DVector::from(problem.aim.plant.half_ranges()));
     Some(factor.tr_mul(&factor))
-}
-
-/// Grows the largest ellipsoid whose V falls by the `margins`, until the `deadline` at most, and proves it.
-fn grow(prover: &mut Prover, margins: [f32; 2], deadline: f64, is_final: bool, random: &mut Pcg64Mcg) -> Option<()> {
-    let Prover { problem, schedule, .. } = *prover;
-    let (nominal, halves) = (problem.nominal()?, problem.aim.plant.half_ranges());
-    let exempt = |point: &[f64]| problem.is_in_core(point, SLOWEST_SHARES[0] / 2.0);
-    // Along a setpoint the set has no end, so it is no ellipsoid.
-    let training = (problem.plant.setpoints == 0).then(|| problem.training_set(Settling::Point(&exempt)));
-    let training = training?.reframed(first_axes(problem, nominal)?)?;
-
-    let jacobian = nominal.jacobian.map_with_location(|i, j, entry| entry * halves[i] / halves[j]);
-    let mut learner = EllipsoidLearner::new(training, jacobian, margins, Pcg64Mcg::seed_from_u64(random.random()));
-    let has_time = || !schedule.is_past(deadline);
-    let mut volumes = Vec::new();
-    while volumes.len() < GROWING_ROUNDS && is_growing(&volumes) && has_time() {
-        volumes.push(learner.round(0.0, || !has_time()).1);
-    }
-    let refining = (0..REFINING_ROUNDS).map(|round| round as f64 / (REFINING_ROUNDS - 1) as f64);
-    let mut rounds = Vec::from_iter(refining);
-    for _ in 0..=REPAIRS {
-        // The first round is always run, since it is what hands over the ellipsoid.
-        let timely = rounds.iter().enumerate().take_while(|(round, _)| *round == 0 || has_time());
-        let learned: Vec<(Ellipsoid, f64)> =
-            timely.map(|(_, &progress)| learner.round(progress, || schedule.is_stopped())).collect();
-        // Early rounds look better than they are, since few of their violations are known yet.
-        let best = learned.iter().rev().take(REPAIR_ROUNDS).max_by(|a, b| a.1.total_cmp(&b.1));
-        let level = prove_as(prover, &metric(problem, &best?.0.axes)?, is_final)?;
-        if level > LEVEL_KEPT || !has_time() {
-            break;
-        }
-        learner.heed(prover.take_leads().all);
-        rounds = vec![1.0; REPAIR_ROUNDS + 1];
-    }
-    Some(())
 }
 
 /// The axes of a core, or of the linearised loop's ellipsoid. With an inner set, the attractor lies well within that.
@@ -123,29 +115,22 @@ pub fn first_axes(problem: &Problem, nominal: &Equilibrium) -> Option<DMatrix<f6
     )
 }
 
-fn is_growing(volumes: &[f64]) -> bool {
-    let (earlier, latest) = volumes.split_at(volumes.len().saturating_sub(GROWTH_ROUNDS));
-    let most = |volumes: &[f64]| volumes.iter().copied().fold(0.0, f64::max);
-    most(latest) >= GROWTH * most(earlier)
-}
-
 /// Proves the highest level of `z'Pz` that is affordable, for z the state's offset from the equilibrium in half-ranges.
 /// Returns the level of the violation that stopped it, if one did.
 pub fn prove(prover: &mut Prover, p: &DMatrix<f64>) -> Option<f32> {
-    prove_as(prover, p, is_final(prover.problem))
+    // Where no network is likely to follow, it takes all of a run's boxes.
+    let Problem { options, plant, .. } = prover.problem;
+    if options.method != Method::Default || plant.moving() > MOST_STATES_FOR_NETWORKS {
+        prove_within(prover, p, 1.0, deadline::FINAL_QUADRATIC_LENGTH)
+    } else {
+        prove_within(prover, p, BOXES.0, deadline::QUADRATIC_LENGTH)
+    }
 }
 
-/// Whether no network is likely to follow a quadratic.
-fn is_final(Problem { options, plant, .. }: &Problem) -> bool {
-    options.method != Method::Default || plant.moving() > MOST_STATES_FOR_NETWORKS
-}
-
-/// The same with all of a run's boxes if it `is_final`, and else with a few.
-fn prove_as(prover: &mut Prover, p: &DMatrix<f64>, is_final: bool) -> Option<f32> {
+/// The same with a `share` of the final proof's boxes, and a `length` of the time limit.
+fn prove_within(prover: &mut Prover, p: &DMatrix<f64>, share: f64, length: f64) -> Option<f32> {
     let Prover { problem, schedule, .. } = *prover;
     let network = network(problem, p)?;
-    let (share, length) =
-        if is_final { (1.0, deadline::FINAL_QUADRATIC_LENGTH) } else { (BOXES.0, deadline::QUADRATIC_LENGTH) };
     let wanted = (problem.effort.boxes * share).max(BOXES.1);
     let allowed = |wanted| schedule.allows(wanted, problem.terms_of_a_box(0), length);
     let mut levels = Levels { start: f32::MAX, least: 0.0, step: problem.effort.quadratic_retreat, inner: None };
@@ -155,7 +140,7 @@ fn prove_as(prover: &mut Prover, p: &DMatrix<f64>, is_final: bool) -> Option<f32
     }
     let mut boxes = allowed(wanted);
     let mut proposal = prover.afford(&network, levels, boxes);
-    if proposal.as_ref().is_none_or(|proposal| proposal.worth == 0.0) && prover.worth() == 0.0 && !is_final {
+    if proposal.as_ref().is_none_or(|proposal| proposal.worth == 0.0) && prover.worth() == 0.0 && share < 1.0 {
         boxes = allowed(FOR_A_FIRST_SET * wanted);
         proposal = prover.afford(&network, levels, boxes);
     }

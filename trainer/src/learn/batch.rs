@@ -1,9 +1,13 @@
 //! Training samples in blocks.
 
 use fearless_simd::{f32x8, prelude::*};
+use rayon::prelude::*;
+use std::ops::Range;
 
 /// The samples that are processed together.
 pub const BLOCK: usize = 32;
+/// Fewer are not worth another thread.
+const PART: usize = 16 * BLOCK;
 /// One number for each sample of a block.
 pub type Row = [f32; BLOCK];
 
@@ -51,6 +55,16 @@ impl Batch {
         Self { inputs, len: 0, rows: Vec::new() }
     }
 
+    /// `len` samples, whose parts are made side by side.
+    pub fn in_parts(inputs: usize, len: usize, part: impl Fn(Range<usize>) -> Self + Sync) -> Self {
+        let mut batch = Self { len, ..Self::new(inputs) };
+        let stride = batch.stride();
+        batch.rows = vec![[0.0; BLOCK]; len.div_ceil(BLOCK) * stride];
+        let places = batch.rows.par_chunks_mut(PART / BLOCK * stride).enumerate();
+        places.for_each(|(k, rows)| rows.copy_from_slice(&part(k * PART..len.min((k + 1) * PART)).rows));
+        batch
+    }
+
     /// The number of samples. The last block is padded with ones that weigh nothing.
     pub fn len(&self) -> usize {
         self.len
@@ -87,7 +101,15 @@ impl Batch {
 
     /// Adds all of `other`'s samples.
     pub fn append(&mut self, other: &Self) {
-        (0..other.len).map(|index| other.get(index)).for_each(|(sample, role)| self.push(sample, role));
+        let (stride, first, taken) = (self.stride(), self.len / BLOCK * self.stride(), self.len % BLOCK);
+        self.len += other.len;
+        self.rows.resize(self.len.div_ceil(BLOCK) * stride, [0.0; BLOCK]);
+        // Each of its rows fills one of these, and starts the same row of the next block. What has no place is padding.
+        for (place, row) in (first..).zip(&other.rows) {
+            let (head, tail) = row.split_at(BLOCK - taken);
+            self.rows[place][taken..].copy_from_slice(head);
+            self.rows.get_mut(place + stride).into_iter().for_each(|next| next[..taken].copy_from_slice(tail));
+        }
     }
 
     /// Sample `index`, as [`Batch::push`] took it.

@@ -1,6 +1,7 @@
 //! Dense BFGS. On networks this small its curvature model is what gains the last few percent, where
 //! first-order and limited-memory methods stall.
 
+use fearless_simd::{Level, dispatch};
 use nalgebra::{DMatrix, DVector};
 
 /// The state of a minimisation. It may go on with a changed objective, and keeps what it knows of the curvature.
@@ -9,7 +10,35 @@ pub struct Bfgs {
     /// The best point so far.
     pub position: DVector<f64>,
     /// The inverse Hessian; none before the first step.
-    inverse: Option<DMatrix<f64>>,
+    inverse: Option<Inverse>,
+}
+
+/// The matrix `H + s u' + u s'`. It outgrows the cache, so each update waits for the next product's pass over it.
+#[derive(Clone, Debug)]
+struct Inverse {
+    h: DMatrix<f64>,
+    s: DVector<f64>,
+    u: DVector<f64>,
+}
+
+impl Inverse {
+    fn scalar(n: usize, scale: f64) -> Self {
+        Self { h: DMatrix::identity(n, n) * scale, s: DVector::zeros(n), u: DVector::zeros(n) }
+    }
+
+    /// Leaves no update waiting.
+    fn times(&mut self, vector: &DVector<f64>) -> DVector<f64> {
+        let (s, u, mut product) = (self.s.as_slice(), self.u.as_slice(), DVector::zeros(vector.len()));
+        dispatch!(Level::new(), _ => for (j, column) in self.h.as_mut_slice().chunks_mut(s.len()).enumerate() {
+            let (a, b, weight) = (u[j], s[j], vector[j]);
+            for (((entry, sum), s), u) in column.iter_mut().zip(product.as_mut_slice()).zip(s).zip(u) {
+                *entry += a * s + b * u;
+                *sum += *entry * weight;
+            }
+        });
+        self.u.fill(0.0);
+        product
+    }
 }
 
 /// A point on the search line.
@@ -33,7 +62,7 @@ impl Bfgs {
         stop: impl Fn() -> bool,
     ) -> f64 {
         let (mut loss, mut gradient) = objective(&self.position);
-        let (mut used, mut pulled) = (1, self.inverse.as_ref().map(|inverse| inverse * &gradient));
+        let (mut used, mut pulled) = (1, self.inverse.as_mut().map(|inverse| inverse.times(&gradient)));
         let mut first_step = 0.3;
         while used < evaluations && !stop() {
             let direction = pulled.as_ref().map_or_else(|| &gradient * (-0.1 / gradient.norm()), |pulled| -pulled);
@@ -59,7 +88,7 @@ impl Bfgs {
     }
 
     /// The BFGS update. Takes the old inverse times the old gradient and returns the new times the new,
-    /// so that each step passes over the matrix only twice.
+    /// so that each step passes over the matrix only once.
     fn update(
         &mut self,
         moved: &DVector<f64>,
@@ -69,20 +98,16 @@ impl Bfgs {
     ) -> Option<DVector<f64>> {
         let curvature = moved.dot(change);
         if curvature <= 1e-10 * moved.norm() * change.norm() {
-            return self.inverse.as_ref().map(|inverse| inverse * gradient);
+            return self.inverse.as_mut().map(|inverse| inverse.times(gradient));
         }
-        let n = moved.len();
-        let inverse = self.inverse.get_or_insert_with(|| DMatrix::identity(n, n) * (curvature / change.norm_squared()));
-        let pulled_now = &*inverse * gradient;
-        let bent = pulled.map_or_else(|| &*inverse * change, |pulled| &pulled_now - pulled);
+        let inverse =
+            self.inverse.get_or_insert_with(|| Inverse::scalar(moved.len(), curvature / change.norm_squared()));
+        let pulled_now = inverse.times(gradient);
+        let bent = pulled.map_or_else(|| inverse.times(change), |pulled| &pulled_now - pulled);
         // H += s u' + u s', with u = (1 + y'Hy / s'y) s / (2 s'y) - Hy / s'y.
         let other = (moved * (0.5 + 0.5 * change.dot(&bent) / curvature) - bent) / curvature;
-        for (j, column) in inverse.as_mut_slice().chunks_mut(n).enumerate() {
-            let (a, b) = (other[j], moved[j]);
-            for ((entry, s), u) in column.iter_mut().zip(moved.as_slice()).zip(other.as_slice()) {
-                *entry += a * s + b * u;
-            }
-        }
+        inverse.s.copy_from(moved);
+        inverse.u.copy_from(&other);
         Some(pulled_now + moved * other.dot(gradient) + &other * moved.dot(gradient))
     }
 }

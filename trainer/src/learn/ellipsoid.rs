@@ -18,6 +18,7 @@ use super::loss::Loss;
 use super::shape::Shape;
 use super::training_set::{Settling, TrainingSet};
 use crate::simulate::Ellipsoid;
+use crate::tuning::ellipsoid::Rigour;
 use crate::tuning::{between, ellipsoid as tuning, loss};
 use nalgebra::{DMatrix, DVector};
 use rand::{RngExt, SeedableRng};
@@ -30,8 +31,7 @@ pub struct EllipsoidLearner<'a> {
     training: TrainingSet<'a>,
     /// Of the motion at the equilibrium, in the file's units.
     jacobian: DMatrix<f64>,
-    /// As [`Loss::margins`].
-    margins: [f32; 2],
+    rigour: Rigour,
     shape: Shape,
     /// Points at or near violations.
     hard: Vec<f64>,
@@ -40,9 +40,9 @@ pub struct EllipsoidLearner<'a> {
 
 impl<'a> EllipsoidLearner<'a> {
     /// Starts from the unit ball of the training set's coordinates.
-    pub fn new(training: TrainingSet<'a>, jacobian: DMatrix<f64>, margins: [f32; 2], random: Pcg64Mcg) -> Self {
+    pub fn new(training: TrainingSet<'a>, jacobian: DMatrix<f64>, rigour: Rigour, random: Pcg64Mcg) -> Self {
         let shape = Shape { inputs: jacobian.nrows(), hidden: Vec::new(), outputs: 0 };
-        Self { training, jacobian, margins, shape, hard: Vec::new(), random }
+        Self { training, jacobian, rigour, shape, hard: Vec::new(), random }
     }
 
     /// Adds the verifier's counterexamples to the hard points.
@@ -93,7 +93,7 @@ impl<'a> EllipsoidLearner<'a> {
             blur: 1.0,
             penalty: tuning::PENALTY * onset,
             onset,
-            margins: self.margins,
+            margins: self.rigour.margins,
             prop: 0.0,
             flatten: 0.0,
             inner: matches!(self.training.settling, Settling::Near(..)).then_some(tuning::INNER_LEVEL),
@@ -112,6 +112,11 @@ impl<'a> EllipsoidLearner<'a> {
         }
         let mut points = self.training.with_parameters(&states, &mut self.random);
         self.training.snap(&mut points, |index| if index % 4 == 0 { f64::INFINITY } else { 0.0 });
+        points.extend(self.training.under_way(
+            &Vec::from_iter(states.chunks(n)),
+            self.rigour.under_way,
+            &mut self.random,
+        ));
         let identity = DMatrix::<f32>::identity(n, n);
         let kernel = Kernel { shape: &self.shape, weights: identity.as_slice(), change: self.training.change() };
         let suspects = hardest(&self.training, kernel, loss, &points, tuning::CLIMBERS);

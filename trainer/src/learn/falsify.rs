@@ -109,6 +109,6 @@ pub fn hardest(training: &TrainingSet, kernel: Kernel, loss: &Loss, points: &[f6
     let violation = |(index, [value, change]): (usize, [f32; 2])| loss.violation(value, change, batch.get(index).1);
     let violations = kernel.values(&batch).into_iter().enumerate().map(violation);
     let mut ranked: Vec<_> = violations.zip(points.chunks(training.plant.width())).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked.par_sort_by(|a, b| b.0.total_cmp(&a.0));
     ranked.iter().take(count).flat_map(|(_, point)| *point).copied().collect()
 }

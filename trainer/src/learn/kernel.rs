@@ -29,8 +29,11 @@ pub struct Kernel<'a> {
 impl Kernel<'_> {
     /// V and its change at each sample.
     pub fn values(&self, batch: &Batch) -> Vec<[f32; 2]> {
-        let run = |rows| dispatch!(Level::new(), simd => Pass::new(simd, *self).values(simd, rows, batch.stride()));
-        let mut values: Vec<_> = self.shares(batch).flat_map_iter(run).collect();
+        let (mut values, share) = (vec![[0.0; 2]; batch.len().next_multiple_of(BLOCK)], self.share(batch));
+        let parts = batch.rows().par_chunks(share * batch.stride()).zip(values.par_chunks_mut(share * BLOCK));
+        parts.for_each(|(rows, part)| {
+            dispatch!(Level::new(), simd => Pass::new(simd, *self).values(simd, rows, batch.stride(), part))
+        });
         values.truncate(batch.len());
         values
     }
@@ -40,14 +43,15 @@ impl Kernel<'_> {
         let run =
             |rows| dispatch!(Level::new(), simd => Pass::new(simd, *self).gradient(simd, rows, batch.stride(), loss));
         // Summed in order, so that the result does not depend on timing.
-        let parts: Vec<_> = self.shares(batch).map(run).collect();
+        let parts: Vec<_> = batch.rows().par_chunks(self.share(batch) * batch.stride()).map(run).collect();
         let gradient = (0..self.weights.len()).map(|i| parts.iter().map(|part| part.1[i]).sum()).collect();
         (parts.iter().map(|part| part.0).sum(), gradient)
     }
 
-    fn shares<'b>(&self, batch: &'b Batch) -> rayon::slice::Chunks<'b, Row> {
+    /// The blocks for one thread.
+    fn share(&self, batch: &Batch) -> usize {
         let even = batch.len().div_ceil(BLOCK * rayon::current_num_threads());
-        batch.rows().par_chunks(even.max(LEAST_SHARE.div_ceil(BLOCK * self.weights.len())) * batch.stride())
+        even.max(LEAST_SHARE.div_ceil(BLOCK * self.weights.len()))
     }
 }
 
@@ -83,13 +87,11 @@ impl<'a, S: Simd> Pass<'a, S> {
     }
 
     #[simd]
-    fn values(mut self, simd: S, rows: &[Row], stride: usize) -> Vec<[f32; 2]> {
-        let mut values = Vec::with_capacity(rows.len() / stride * BLOCK);
-        for block in rows.chunks(stride) {
+    fn values(mut self, simd: S, rows: &[Row], stride: usize, values: &mut [[f32; 2]]) {
+        for (block, values) in rows.chunks(stride).zip(values.as_chunks_mut::<BLOCK>().0) {
             let v = self.forward(simd, block);
-            values.extend((0..BLOCK).map(|lane| [v[lane / 8][lane % 8], v[VECTORS + lane / 8][lane % 8]]));
+            *values = std::array::from_fn(|lane| [v[lane / 8][lane % 8], v[VECTORS + lane / 8][lane % 8]]);
         }
-        values
     }
 
     #[simd]

@@ -14,6 +14,7 @@ use crate::tuning::{Effort, between, falsifier, inner, learning, loss};
 use nalgebra::DVector;
 use rand::RngExt;
 use rand_pcg::Pcg64Mcg;
+use rayon::prelude::*;
 use roacert_verifier::network::Network;
 
 /// A network in training.
@@ -25,6 +26,8 @@ pub struct Learner<'a> {
     random: Pcg64Mcg,
     /// The surveyed points, and the same as samples.
     pool: (Vec<f64>, Batch),
+    /// The share of the basin that each of those stands for.
+    shares: Vec<f32>,
     /// Points at or near violations.
     hard: Vec<f64>,
     /// Points from the verifier, which the falsifier starts from next.
@@ -82,6 +85,7 @@ impl<'a> Learner<'a> {
             candidate,
             fused,
             random,
+            shares: (0..pool.1.len()).map(|index| pool.1.get(index).1.share).collect(),
             pool,
             hard: Vec::new(),
             leads: Vec::new(),
@@ -237,8 +241,7 @@ impl<'a> Learner<'a> {
 
     /// The share of the basin on which V is below `level`, from its `values` on the pool.
     fn coverage(&self, values: &[[f32; 2]], level: f32) -> f64 {
-        let covered = values.iter().enumerate().filter(|(_, [value, _])| *value < level);
-        covered.map(|(index, _)| f64::from(self.pool.1.get(index).1.share)).sum()
+        values.iter().zip(&self.shares).map(|([value, _], &share)| f64::from(share * f32::from(*value < level))).sum()
     }
 
     /// Makes the network smoother or freer, when its proof would take `excess` times the boxes aimed at.
@@ -288,21 +291,23 @@ impl<'a> Learner<'a> {
             learning::LEAST_INTEREST
                 + at_rim.max(nearness(loss.violation(value, change, role).min(0.0), 2.0 * loss.onset))
         };
-        let interests: Vec<_> = values.iter().enumerate().map(interest).collect();
+        let interests: Vec<_> = values.par_iter().enumerate().map(interest).collect();
         let scale = self.effort.batch as f32 / interests.iter().sum::<f32>();
         interests.iter().map(|interest| interest * scale).collect()
     }
 
     /// Draws pool samples, weighted so that their loss estimates the whole pool's.
     fn draw(&mut self, chances: &[f32]) -> Batch {
-        let mut batch = Batch::new(self.training.plant.states());
-        for (index, &chance) in chances.iter().enumerate() {
-            if self.random.random::<f32>() < chance {
-                let ((sample, role), weight) = (self.pool.1.get(index), 1.0 / chance.min(1.0));
+        let drawn = Vec::from_iter((0..chances.len()).filter(|&index| self.random.random::<f32>() < chances[index]));
+        let n = self.training.plant.states();
+        Batch::in_parts(n, drawn.len(), |part| {
+            let mut batch = Batch::new(n);
+            for &index in &drawn[part] {
+                let ((sample, role), weight) = (self.pool.1.get(index), 1.0 / chances[index].min(1.0));
                 batch.push(sample, Role { vigilance: role.vigilance * weight, share: role.share * weight, ..role });
             }
-        }
-        batch
+            batch
+        })
     }
 
     /// Points at every scale of distance from where trajectories settle, which uniform samples miss.

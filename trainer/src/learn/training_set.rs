@@ -91,7 +91,14 @@ impl<'a> TrainingSet<'a> {
     }
 
     /// The points as samples. `cast` completes the role of each, given its index.
-    pub fn batch(&self, points: &[f64], cast: impl Fn(usize, Role) -> Role) -> Batch {
+    pub fn batch(&self, points: &[f64], cast: impl Fn(usize, Role) -> Role + Sync) -> Batch {
+        let width = self.plant.width();
+        Batch::in_parts(self.plant.states(), points.len() / width, |part| {
+            self.samples(&points[part.start * width..part.end * width], |index, role| cast(part.start + index, role))
+        })
+    }
+
+    fn samples(&self, points: &[f64], cast: impl Fn(usize, Role) -> Role) -> Batch {
         let (n, motions) = (self.plant.states(), self.plant.motions(points));
         // A velocity is stored per unit of the loop's own time; a step has to stay as it is.
         let (stretch, gain) =
@@ -148,7 +155,7 @@ impl<'a> TrainingSet<'a> {
         costs.sort_by(f64::total_cmp);
         let typical = costs.get(costs.len() * 9 / 10).copied().unwrap_or(1.0);
         let mut points = self.with_parameters(&survey.states, random);
-        let mut further = self.under_way(survey.costs.len() * 3 / 10, random);
+        let mut further = self.under_way(&Vec::from_iter(survey.basin()), survey.costs.len() * 3 / 10, random);
         if !self.plant.switching.is_empty() {
             let basin = points.chunks(self.plant.width()).zip(&survey.costs).filter(|(_, cost)| cost.is_some());
             let spare = basin.map(|(point, _)| point).chain(further.chunks(self.plant.width()));
@@ -189,17 +196,17 @@ impl<'a> TrainingSet<'a> {
         (self.plant.distance_to(point, &self.survey.attractor) - 0.008).max(0.0)
     }
 
-    /// About `count` points a little way along trajectories of the basin. In a stiff loop these lie
+    /// About `count` points a little way along trajectories from some of `starts`. In a stiff loop these lie
     /// on the thin set where the fast states have died out, and where V falls slowest.
-    pub fn under_way(&self, count: usize, random: &mut impl RngExt) -> Vec<f64> {
-        let basin: Vec<_> = self.survey.basin().collect();
+    pub fn under_way(&self, starts: &[&[f64]], count: usize, random: &mut impl RngExt) -> Vec<f64> {
         let mut points = Vec::new();
-        for horizon in [0.01, 0.03, 0.1, 0.3].map(|share| share / self.rate).into_iter().filter(|_| !basin.is_empty()) {
+        for horizon in [0.01, 0.03, 0.1, 0.3].map(|share| share / self.rate).into_iter().filter(|_| !starts.is_empty())
+        {
             let states: Vec<_> =
-                (0..count / 4).flat_map(|_| basin[random.random_range(0..basin.len())]).copied().collect();
-            let starts = self.with_parameters(&states, random);
-            let fates = self.plant.advance(&starts, horizon, &|| false);
-            for (fate, start) in fates.iter().zip(starts.chunks(self.plant.width())) {
+                (0..count / 4).flat_map(|_| starts[random.random_range(0..starts.len())]).copied().collect();
+            let drawn = self.with_parameters(&states, random);
+            let fates = self.plant.advance(&drawn, horizon, &|| false);
+            for (fate, start) in fates.iter().zip(drawn.chunks(self.plant.width())) {
                 if fate.end == End::UnderWay {
                     points.extend(fate.state.iter().chain(&start[fate.state.len()..]));
                 }

@@ -50,12 +50,21 @@ pub mod ellipsoid {
     /// How far P falls in a round when nothing holds it, in the first refining round and the last.
     pub const STRIDE: [f64; 2] = [0.5, 0.05];
     pub const LEAST_EIGENVALUE: f64 = 0.2;
-    /// The loss's onset, its margins, and the slope of each point's penalty.
+    /// The loss's onset, and the slope of each point's penalty.
     pub const ONSET: [f64; 2] = [0.05, 0.01];
-    pub const MARGINS: [f32; 2] = [0.0, 0.05];
     pub const PENALTY: f32 = 0.05;
-    /// The margins where its proof is dear. The largest ellipsoid barely falls at any depth, which takes small boxes throughout.
-    pub const WIDE_MARGINS: [f32; 2] = [0.3, 0.5];
+    /// How hard it is tried: the loss's margins, and the points of each round that lie a little way along trajectories.
+    #[derive(Clone, Copy)]
+    pub struct Rigour {
+        pub margins: [f32; 2],
+        pub under_way: usize,
+    }
+    pub const LARGEST: Rigour = Rigour { margins: [0.0, 0.05], under_way: 0 };
+    /// Where its proof is dear. The largest barely falls at any depth, which takes small boxes throughout. And a violation that only
+    /// the proof finds, where the fast states have died out, wastes minutes.
+    pub const QUICK_TO_PROVE: Rigour = Rigour { margins: [0.4, -0.1], under_way: 680 };
+    /// The shares of the final proof's boxes with which that one is proved in turn. Such a proof may take over twice its estimate.
+    pub const RUNGS: [f64; 2] = [0.08, 0.6];
     /// Evaluations of the loss in a round.
     pub const EVALUATIONS: usize = 100;
     /// Hard points that are kept from round to round.
@@ -68,6 +77,8 @@ pub mod ellipsoid {
     pub const OVERSHOOT: f64 = 1.3;
     /// How far out along the slowest direction points are placed, in radii.
     pub const SLOWEST_SHARES: [f64; 3] = [0.02, 0.2, 0.6];
+    /// Rounds leave out the core up to this share of its radius.
+    pub const EXEMPT: f64 = SLOWEST_SHARES[0] / 2.0;
     /// Points that measure how much of it is within the ranges.
     pub const RIM_POINTS: usize = 1024;
     /// It is learned again, for a few rounds, while the verifier cuts its level to below this.
