@@ -60,7 +60,7 @@ pub fn search(prover: &mut Prover, random: &mut Pcg64Mcg) -> Result<(), CertifyE
 
 /// `shape`, or down to half as wide if the time limit leaves too little for its proof.
 fn within_time(Prover { problem, schedule, .. }: &Prover, shape: &Shape) -> Shape {
-    let (needed, terms) = (NARROWER * problem.effort.boxes, problem.terms_of_a_box(shape.size()));
+    let (needed, terms) = (problem.effort.boxes, problem.terms_of_a_box(shape.size()));
     // A narrower network has both fewer boxes and quicker ones.
     let share = (schedule.allows(needed, terms, deadline::PROOF_LENGTH) / needed).sqrt().max(0.5);
     Shape { hidden: shape.hidden.iter().map(|&width| (width as f64 * share).ceil() as usize).collect(), ..*shape }
@@ -151,14 +151,16 @@ impl Run<'_, '_> {
     /// Runs a round at each `planned` progress, and proves on the way what is cheap.
     fn rounds(&mut self, planned: impl Iterator<Item = f64>) {
         let schedule = self.prover.schedule;
-        let stop = || schedule.is_past(deadline::LEARNING);
+        let is_late = || schedule.is_past(deadline::LEARNING);
         let mut sound = self.sound.take().unwrap_or_else(|| (0.0, self.learner.checkpoint()));
-        let mut relapses = 0;
-        for planned in planned.take_while(|_| !stop()) {
+        let (mut relapses, mut is_passed_over) = (0, false);
+        for planned in planned.take_while(|_| !is_late()) {
             let progress = schedule.keep_pace(planned, self.end_of_learning());
             schedule.show(Stage::Learning { progress });
-            let standing = self.learner.round(progress, stop);
-            let coverage = self.propose(standing, progress);
+            let standing = self.learner.round(progress, is_late, || schedule.is_stopped());
+            // An estimate takes as long as a round, so early rounds that are behind the clock get one only in turn.
+            is_passed_over = !is_passed_over && planned < progress && progress < EVERY_ROUND_FROM && !is_late();
+            let coverage = if is_passed_over { standing.coverage } else { self.propose(standing, progress) };
             self.learner.heed(self.prover.take_leads());
 
             if coverage >= RELAPSE.1 * sound.0 {

@@ -143,6 +143,12 @@ impl Pending {
             if best.boxes <= boxes {
                 return Some(best);
             }
+            // Cuts take several estimates, and so yet more of the time. An earlier proposal may be as good as a cut would be.
+            let if_cut = best.worth * (boxes / best.boxes).powf(VOLUME_BY_TIME);
+            let is_as_good = |one: &Proposal| one.boxes <= boxes && one.worth >= if_cut;
+            if within_reach < best.boxes.min(most) && self.proposals.iter().any(is_as_good) {
+                continue;
+            }
             // The time left keeps shrinking, so this leaves some room.
             match self.cut_down(prover, &best, 0.9 * boxes) {
                 Some(cut) if best.boxes > within_reach || cut.worth >= WORTH_A_CUT * best.worth => {

@@ -152,12 +152,13 @@ impl<'a> Learner<'a> {
         self.leads.extend(beyond);
     }
 
-    /// One round, `progress` of the way through. Returns the best that it passed.
-    pub fn round(&mut self, progress: f64, stop: impl Fn() -> bool + Sync) -> Standing {
+    /// One round, `progress` of the way through. Returns the best that it passed. Once it `is_late` it minimises no more, but
+    /// still falsifies until `stop`, or else its last network would seem the best.
+    pub fn round(&mut self, progress: f64, is_late: impl Fn() -> bool, stop: impl Fn() -> bool + Sync) -> Standing {
         let batches = self.effort.batches;
         let mut values = self.kernel(&self.candidate.weights(&self.optimiser.position)).values(&self.pool.1);
-        let standings = (0..batches).take_while(|&batch| batch == 0 || !stop()).map(|_| {
-            let standing = self.learn_batch(&values, progress, &stop);
+        let standings = (0..batches).take_while(|&batch| batch == 0 || !is_late()).map(|_| {
+            let standing = self.learn_batch(&values, progress, &is_late, &stop);
             values.clone_from(&standing.values);
             standing
         });
@@ -165,7 +166,13 @@ impl<'a> Learner<'a> {
     }
 
     /// Learns from one batch, which is drawn by V's present `values` on the pool.
-    fn learn_batch(&mut self, values: &[[f32; 2]], progress: f64, stop: impl Fn() -> bool + Sync) -> Standing {
+    fn learn_batch(
+        &mut self,
+        values: &[[f32; 2]],
+        progress: f64,
+        is_late: impl Fn() -> bool,
+        stop: impl Fn() -> bool + Sync,
+    ) -> Standing {
         let reward = (learning::FULL_SHARE / self.coverage(values, 1.0)).clamp(1.0, learning::MOST_REWARD) as f32;
         let loss = Loss { reward, ..self.loss(progress) };
         let mut batch = self.draw(&self.chances(values, &loss));
@@ -175,7 +182,7 @@ impl<'a> Learner<'a> {
         batch.append(&self.training.batch(&self.hard, |_, role| Role { vigilance, ..role }));
         batch.append(&self.training.required(loss::DEMAND));
         let evaluations = between(self.effort.evaluations, progress * progress) as usize;
-        self.minimise(&batch, &self.tempered(loss, &batch), self.thrift, evaluations, &stop);
+        self.minimise(&batch, &self.tempered(loss, &batch), self.thrift, evaluations, is_late);
 
         let standing = self.examine(progress, stop);
         // Under a cap on the cost, more weight for hard samples would leave all other violations free.

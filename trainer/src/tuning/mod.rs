@@ -25,7 +25,7 @@ pub mod deadline {
     /// The longest that a first fit, a quadratic's proof and the final proof may take.
     pub const FIT_LENGTH: f64 = 0.06;
     pub const QUADRATIC_LENGTH: f64 = 0.15;
-    pub const PROOF_LENGTH: f64 = 0.6;
+    pub const PROOF_LENGTH: f64 = 0.45;
     /// A quadratic that no network is likely to beat may take longer, but leaves time for another.
     pub const FINAL_QUADRATIC_LENGTH: f64 = 0.4;
     /// The share of the time left that a proof may be expected to take. One that meets the limit is lost whole, and a long one
@@ -314,8 +314,8 @@ pub mod search {
     /// A set is still small below this coverage. Further rounds then begin this far in.
     pub const SMALL: f64 = 0.9;
     pub const SECOND_WIND: f64 = 0.6;
-    /// Under a time limit a network is narrower if less than this share of its boxes would fit.
-    pub const NARROWER: f64 = 0.75;
+    /// From this far in, even a hurried run shows each promising round to the verifier.
+    pub const EVERY_ROUND_FROM: f64 = 0.85;
     /// A round can dig a spurious minimum into V, which no penalty fills in again. So after this many rounds
     /// below this share of the best coverage, they are undone.
     pub const RELAPSE: (usize, f64) = (2, 0.8);
@@ -360,6 +360,8 @@ pub mod proving {
     /// factor in boxes measures the power, which in a stiff loop is over 1.
     pub const VOLUME_BY_BOXES: f64 = 0.2;
     pub const TELLING_CUT: f64 = 1.5;
+    /// The same power where time is short. Such cuts go deeper, and their estimates use up time too.
+    pub const VOLUME_BY_TIME: f64 = 0.6;
     /// A dear proposal that is within reach is cut down only if it keeps this much of its worth.
     pub const WORTH_A_CUT: f64 = 0.9;
     /// While learning may go on, a proof gives up rather than keep less than this share of its level.
