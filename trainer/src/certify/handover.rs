@@ -15,8 +15,8 @@ use crate::learn::objective::Objective;
 use crate::learn::shape::Shape;
 use crate::learn::training_set::{Settling, TrainingSet};
 use crate::simulate::Plant;
-use crate::tuning::between;
 use crate::tuning::handover::*;
+use crate::tuning::{between, deadline};
 use rand::RngExt;
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
@@ -56,9 +56,9 @@ pub fn add_rule(
     let mut learner = RuleLearner::new(&training, &trial, certificate, &ranges, &inside, random)?;
     let mut proved = None;
     for attempt in 0..ATTEMPTS {
-        let rounds = if attempt == 0 { 0..ROUNDS } else { ROUNDS - 1..ROUNDS };
-        let learned = rounds
-            .take_while(|_| !schedule.is_stopped())
+        let first = if attempt == 0 { 0 } else { ROUNDS - 1 };
+        let learned = (first..ROUNDS)
+            .take_while(|&round| !schedule.is_stopped() && (round == first || !schedule.is_past(deadline::LEARNING)))
             .filter_map(|round| learner.round(round as f64 / (ROUNDS - 1) as f64, random));
         let (network, level) = learned.last()?;
         let level = level * (1.0 - RETREAT * (1 + attempt) as f32);

@@ -81,7 +81,8 @@ use schedule::Schedule;
 pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, CertifyError> {
     let (schedule, random) = (&Schedule::start(options), &mut Pcg64Mcg::seed_from_u64(options.seed));
     let inner_ranges = request::check(file, options)?;
-    let plant = &Plant::new(&file.system);
+    let (plant, is_commanded) = (&Plant::new(&file.system), !file.system.commands().is_empty());
+    schedule.reserve(is_commanded);
     let paper = (options.method == Method::Paper).then(|| Paper::new(file, plant, schedule)).transpose()?;
 
     schedule.show(Stage::Simulating);
@@ -99,7 +100,7 @@ pub fn certify(file: &SystemFile, options: &Options) -> Result<Certified, Certif
     let mut proved = prover.finish().map_err(|failure| unless_cut_short(no_proof(problem, failure), schedule))?;
     let certificate = &mut proved.proposal.certificate;
     box_check::choose_pieces(certificate, &problem.survey);
-    let is_commanded = !file.system.commands().is_empty();
+    schedule.reserve(false);
     let primary_share = is_commanded.then(|| handover::add_rule(problem, certificate, schedule, random).unwrap_or(0.0));
     Ok(Certified { primary_share, ..summary(problem, proved, simulated_reach, schedule) })
 }

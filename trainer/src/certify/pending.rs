@@ -154,7 +154,9 @@ impl Pending {
                 Some(cut) if best.boxes > within_reach || cut.worth >= WORTH_A_CUT * best.worth => {
                     // Those behind it that are nearly as dear would do no better.
                     self.proposals.retain(|proposal| proposal.boxes <= boxes.max(best.boxes / TELLING_CUT));
-                    self.add(cut, boxes / EXPECTED_EXCESS)
+                    if cut.worth >= LEAST_CUT * best.worth || prover.worth() == 0.0 {
+                        self.add(cut, boxes / EXPECTED_EXCESS)
+                    }
                 }
                 // Where most boxes lie deep in the set, a lower level loses much and saves little.
                 _ if best.boxes <= within_reach => return Some(best),

@@ -1,7 +1,7 @@
 //! The clock of a run, its progress reports, and the reasons to stop early.
 
 use super::Options;
-use crate::tuning::deadline::{HURRY, OF_TIME_LEFT, SECONDS_PER_TERM, TOLERATED_LAG};
+use crate::tuning::deadline::{FOR_A_RULE, HURRY, OF_TIME_LEFT, SECONDS_PER_TERM, TOLERATED_LAG};
 use roacert_verifier::{Budget, Estimate, Progress};
 use serde::Serialize;
 use std::sync::Mutex;
@@ -39,6 +39,8 @@ pub struct Schedule<'a> {
     options: &'a Options<'a>,
     started: Instant,
     cut_short: AtomicBool,
+    /// Whether the time limit is shortened for now, to leave some for a hand-over rule.
+    is_reserving: AtomicBool,
     /// The seconds that the last estimate took for each box.
     pace: Mutex<Option<f64>>,
     /// The highest coverage that the listener has been told of.
@@ -47,7 +49,13 @@ pub struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     pub fn start(options: &'a Options<'a>) -> Self {
-        Self { options, started: Instant::now(), cut_short: false.into(), pace: None.into(), shown: 0.0.into() }
+        let [cut_short, is_reserving] = Default::default();
+        Self { options, started: Instant::now(), cut_short, is_reserving, pace: None.into(), shown: 0.0.into() }
+    }
+
+    /// Holds back a part of the time limit for a hand-over rule, or releases it.
+    pub fn reserve(&self, is_reserving: bool) {
+        self.is_reserving.store(is_reserving, Ordering::Relaxed);
     }
 
     pub fn show(&self, stage: Stage) {
@@ -65,7 +73,7 @@ impl<'a> Schedule<'a> {
 
     /// A budget that ends with the run.
     pub fn budget(&self) -> Budget<'a> {
-        let deadline = self.options.time.and_then(|time| self.started.checked_add(time));
+        let deadline = self.limit().and_then(|time| self.started.checked_add(time));
         Budget { deadline, stop: self.options.stop, ..Budget::default() }
     }
 
@@ -118,7 +126,7 @@ impl<'a> Schedule<'a> {
     pub fn length_of(&self, boxes: f64, terms: f64) -> f64 {
         let guess = SECONDS_PER_TERM * terms / rayon::current_num_threads() as f64;
         let pace = self.pace.lock().expect("no holder panics").unwrap_or(guess);
-        self.options.time.map_or(0.0, |time| boxes * pace / time.as_secs_f64())
+        self.limit().map_or(0.0, |time| boxes * pace / time.as_secs_f64())
     }
 
     /// The `wanted` boxes, or those that fit in `length` of the time limit and in the time left, if they are fewer.
@@ -138,9 +146,15 @@ impl<'a> Schedule<'a> {
         self.is_stopped() || self.cut_short.load(Ordering::Relaxed)
     }
 
+    fn limit(&self) -> Option<Duration> {
+        self.options
+            .time
+            .map(|time| if self.is_reserving.load(Ordering::Relaxed) { time - time / FOR_A_RULE } else { time })
+    }
+
     /// The share of the time limit that has passed; zero without one.
     fn time_used(&self) -> f64 {
-        self.options.time.map_or(0.0, |time| self.started.elapsed().as_secs_f64() / time.as_secs_f64())
+        self.limit().map_or(0.0, |time| self.started.elapsed().as_secs_f64() / time.as_secs_f64())
     }
 
     /// Passes on whether the run does less for want of time, and remembers it.

@@ -132,3 +132,27 @@ pub trait SampleLoss: Sync {
     /// The loss of eight samples, and its slopes in V and in V's change.
     fn at<S: Simd>(&self, value: f32x8<S>, change: f32x8<S>, roles: Roles<S>) -> [f32x8<S>; 3];
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbered(range: Range<usize>) -> Batch {
+        let mut batch = Batch::new(1);
+        range.map(|k| k as f32 + 1.0).for_each(|x| batch.push([x, -x], Role { demand: x, ..Role::default() }));
+        batch
+    }
+
+    #[test]
+    fn a_batch_is_the_same_however_it_is_put_together() {
+        for len in [0, 1, BLOCK, BLOCK + 5, PART, 2 * PART + 7] {
+            let whole = numbered(0..len);
+            assert_eq!(Batch::in_parts(1, len, numbered).rows, whole.rows);
+            for seam in [0, len / 3, len / 2, len] {
+                let mut joined = numbered(0..seam);
+                joined.append(&numbered(seam..len));
+                assert_eq!((joined.len, &joined.rows), (len, &whole.rows));
+            }
+        }
+    }
+}

@@ -18,6 +18,8 @@ pub mod deadline {
     /// No network is begun after this, since it could not be proved in time.
     pub const LAST_START: f64 = 0.4;
     pub const LEARNING: f64 = 0.8;
+    /// The time limit is divided by this for the part that a hand-over rule gets. The search's shares are then of the rest.
+    pub const FOR_A_RULE: u32 = 2;
     /// What is left for the last round of learning.
     pub const ROUND_LENGTH: f64 = 0.05;
     /// The longest that simulating each state's reach may take.
@@ -364,6 +366,8 @@ pub mod proving {
     pub const VOLUME_BY_TIME: f64 = 0.6;
     /// A dear proposal that is within reach is cut down only if it keeps this much of its worth.
     pub const WORTH_A_CUT: f64 = 0.9;
+    /// A network that keeps less than this is given up. Hardly a sample lay in that set, so its long proof would meet violations.
+    pub const LEAST_CUT: f64 = 0.01;
     /// While learning may go on, a proof gives up rather than keep less than this share of its level.
     pub const LEVEL_KEPT: f32 = 0.88;
     /// A proof that is no dearer than this share, and keeps less than this share of its promise, is followed by a
